@@ -1,0 +1,1 @@
+"""One controller for each system: triggers, finalizer and status."""

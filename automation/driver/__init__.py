@@ -1,0 +1,1 @@
+"""Runs the Pulumi engine: up, preview, destroy, state, recovery and the guard."""

@@ -1,0 +1,1 @@
+"""Preview reports, and posting them to pull requests."""

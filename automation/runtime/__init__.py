@@ -1,0 +1,1 @@
+"""The controller runtime. It names no system."""

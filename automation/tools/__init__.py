@@ -1,0 +1,1 @@
+"""The pinned binaries that Stackwright runs."""

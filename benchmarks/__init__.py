@@ -1,0 +1,1 @@
+"""Timings of Stackwright beside its peers."""

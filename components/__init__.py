@@ -1,0 +1,1 @@
+"""Pulumi components with typed arguments. They do no I/O and know no manifests."""

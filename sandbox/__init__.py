@@ -1,0 +1,1 @@
+"""A local world: real etcd and Kubernetes API server, simulated clouds."""

@@ -1,0 +1,1 @@
+"""Manifests in, components out: one package for each system."""

@@ -1,0 +1,1 @@
+"""The template and expression languages that manifests may hold."""

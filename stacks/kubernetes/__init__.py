@@ -1,0 +1,1 @@
+"""What every system needs from a Kubernetes cluster."""

@@ -1,0 +1,1 @@
+"""Reading manifests, and looking objects up in files or in a cluster."""
