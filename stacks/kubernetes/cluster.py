@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
+from components.values import FIELD_MANAGER
 from stacks.errors import Remedy, StackwrightError
 from stacks.manifests.document import Document
 from stacks.manifests.lookup import Lookup
 
-FIELD_MANAGER = "stackwright"
+__all__ = ["FIELD_MANAGER", "Cluster", "ClusterError", "PatchType"]
 
 PatchType = Literal["merge", "json", "strategic"]
 
