@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from stacks.errors import InputError, Problem
@@ -58,10 +59,14 @@ class Manifests:
 
     def lookup(self, cluster: Lookup | None = None) -> Lookup:
         """Files win over the cluster, except that the cluster's copy of a SOPS-encrypted object is the usable one."""
-        plain = DocumentLookup(document for ref, document in self.documents.items() if ref not in self.encrypted)
-        encrypted = DocumentLookup(self.documents[ref] for ref in sorted(self.encrypted))
+        plain, encrypted = self._indexes
         layers = [plain, encrypted] if cluster is None else [plain, cluster, encrypted]
         return _CheckedLookup(LayeredLookup(*layers), self.faults)
+
+    @cached_property
+    def _indexes(self) -> tuple[Lookup, Lookup]:
+        plain = DocumentLookup(document for ref, document in self.documents.items() if ref not in self.encrypted)
+        return plain, DocumentLookup(self.documents[ref] for ref in sorted(self.encrypted))
 
     def find_root(self, selector: str) -> Root:
         """The root for `Kind/namespace/name` or `Kind/name`. `Kind.group` tells two kinds of one name apart."""

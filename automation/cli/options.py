@@ -1,0 +1,69 @@
+"""The options that several commands share. Each is also a `STACKWRIGHT_*` variable."""
+
+import enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(enum.StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+Files = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--filename",
+        "-f",
+        envvar="STACKWRIGHT_FILENAME",
+        readable=False,
+        help="A manifest file, a folder of them, or `-` for standard input. Repeatable.",
+    ),
+]
+EnvFile = Annotated[
+    Path | None,
+    typer.Option(envvar="STACKWRIGHT_ENV_FILE", help="Fill `${VARIABLES}` from this file of NAME=value lines."),
+]
+Namespace = Annotated[
+    str | None,
+    typer.Option(
+        "--namespace",
+        "-n",
+        envvar="STACKWRIGHT_NAMESPACE",
+        help="For objects that name no namespace. Default: the context's.",
+    ),
+]
+KubeContext = Annotated[
+    str | None, typer.Option("--context", envvar="STACKWRIGHT_KUBE_CONTEXT", help="The kubeconfig context.")
+]
+Environment = Annotated[
+    str,
+    typer.Option(envvar="STACKWRIGHT_ENVIRONMENT", help="Part of every stack's name. Use one for each cluster."),
+]
+Systems = Annotated[
+    str | None,
+    typer.Option(envvar="STACKWRIGHT_SYSTEMS", help="Comma-separated names of the systems to use. Default: all."),
+]
+AmbientCredentials = Annotated[
+    bool,
+    typer.Option(
+        "--ambient-credentials",
+        envvar="STACKWRIGHT_AMBIENT_CREDENTIALS",
+        help="Use your own cloud login or CI identity instead of the manifest's Secret.",
+    ),
+]
+Approvals = Annotated[
+    list[str] | None,
+    typer.Option("--approve", envvar="STACKWRIGHT_APPROVE", metavar="DIGEST", help="Approve a held plan. Repeatable."),
+]
+ExpectNoChanges = Annotated[
+    bool,
+    typer.Option(
+        "--expect-no-changes", envvar="STACKWRIGHT_EXPECT_NO_CHANGES", help="Exit with 4 if anything would change."
+    ),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", envvar="STACKWRIGHT_YES", help="Do not ask for confirmation.")]
+Output = Annotated[Format, typer.Option("--output", "-o", envvar="STACKWRIGHT_OUTPUT", help="The output format.")]
+Stack = Annotated[str, typer.Argument(metavar="STACK", help="A stack's name, as `stackwright list` shows it.")]
