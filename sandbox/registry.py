@@ -1,9 +1,9 @@
 """The simulated clouds, by name. A cloud's module must load its SDK only on first use."""
 
-import importlib.util
+import logging
 import pkgutil
 
-from sandbox.core.cloud import Cloud
+from sandbox.core.cloud import Cloud, World
 
 CLOUDS = {
     "alicloud": "sandbox.alicloud.cloud:AlibabaCloud",
@@ -13,11 +13,12 @@ CLOUDS = {
 
 
 def cloud_classes() -> dict[str, type[Cloud]]:
-    return {name: pkgutil.resolve_name(target) for name, target in CLOUDS.items() if _exists(target)}
-
-
-def _exists(target: str) -> bool:
-    try:
-        return importlib.util.find_spec(target.partition(":")[0]) is not None
-    except ModuleNotFoundError:
-        return False
+    classes = {}
+    for name, target in CLOUDS.items():
+        try:
+            cloud_class = pkgutil.resolve_name(target)
+            cloud_class(World(), "http://127.0.0.1:1").install_demo()
+            classes[name] = cloud_class
+        except Exception:
+            logging.getLogger(__name__).exception("The simulated %s is left out", name)
+    return classes

@@ -33,6 +33,9 @@ class CallLog:
             call.error,
         )
 
+    def last_sequence(self) -> int:
+        return int(self._database.execute("SELECT coalesce(max(sequence), 0) FROM calls")[0][0])
+
     def list(self, cloud: str | None = None, account: str | None = None, after: int = 0) -> list[Call]:
         conditions = {"cloud = ?": cloud, "account = ?": account, "sequence > ?": after}
         rows = self._database.select("sequence, cloud, account, action, id, write, error", "calls", conditions)

@@ -1,0 +1,1 @@
+"""Helpers that tests share. `tests/conftest.py` offers most of them as fixtures."""
