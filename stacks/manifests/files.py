@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from stacks.errors import InputError, Problem
 
@@ -42,9 +42,9 @@ def read_text(path: Path, name: str) -> str:
     """The text of a file, or of standard input for `-`. Errors call it `name`."""
     try:
         if str(path) == STANDARD_INPUT:
-            return decode(_read_limited(sys.stdin.buffer, name), name)
+            return decode(read_limited(sys.stdin.buffer, name), name)
         with path.open("rb") as stream:
-            return decode(_read_limited(stream, name), name)
+            return decode(read_limited(stream, name), name)
     except OSError as error:
         raise _unreadable(name, error) from None
 
@@ -73,7 +73,7 @@ def _encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def _read_limited(stream: BinaryIO, name: str) -> bytes:
+def read_limited(stream: IO[bytes], name: str) -> bytes:
     data = bytearray()
     while chunk := stream.read(2**16):
         data += chunk
