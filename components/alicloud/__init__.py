@@ -1,0 +1,1 @@
+"""The network of a Gardener shoot on Alibaba Cloud."""

@@ -1,0 +1,1 @@
+"""Gardener Infrastructure objects of type alicloud."""
