@@ -36,7 +36,7 @@ _COMMANDS = {
     "Set up": [
         ("init", "init:init", "Write the files that plain `pulumi up` needs."),
         ("wrap", "topology:wrap", "Turn Cluster API files into input for the controller."),
-        ("crds", "offline:crds", "Print the CRDs that the controller needs."),
+        ("crds", "crds:crds", "Print the CRDs that the controller needs."),
         ("controller", "controller:controller", "Run the operator."),
         ("tools", "tools:app", "Install the pinned binaries."),
         ("sandbox", "sandbox:app", "Run a local API server and simulated clouds."),

@@ -1,10 +1,21 @@
 """The options that several commands share. Each is also a `STACKWRIGHT_*` variable."""
 
 import enum
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+_DURATION = re.compile(r"(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s?)?")
+
+
+def seconds(duration: str | float) -> float:
+    """Reads a duration as kubectl writes it. A bare number is seconds."""
+    match = _DURATION.fullmatch(str(duration))
+    if not (match and match.group()):
+        raise typer.BadParameter("write a duration such as 90s, 10m or 1h30m")
+    return sum(float(number or 0) * unit for number, unit in zip(match.groups(), (3600, 60, 1), strict=True))
 
 
 class Format(enum.StrEnum):
@@ -62,6 +73,12 @@ ExpectNoChanges = Annotated[
     bool,
     typer.Option(
         "--expect-no-changes", envvar="STACKWRIGHT_EXPECT_NO_CHANGES", help="Exit with 4 if anything would change."
+    ),
+]
+HoldDeletions = Annotated[
+    bool,
+    typer.Option(
+        "--hold-deletions", envvar="STACKWRIGHT_HOLD_DELETIONS", help="Destroying a stack needs approval too."
     ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", envvar="STACKWRIGHT_YES", help="Do not ask for confirmation.")]

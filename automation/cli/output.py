@@ -55,6 +55,19 @@ def usage_error(message: str, fix: str | None = None) -> InputError:
     return InputError(Problem(message=message, fix=fix), code="Usage")
 
 
+def require_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise usage_error("there is no terminal to ask for confirmation", "Add --yes.")
+
+
+def confirm(question: str) -> None:
+    """Ends the command unless the person agrees."""
+    require_terminal()
+    if not typer.confirm(printable(question), err=True):
+        note("Nothing was changed.")
+        raise typer.Exit(ExitCode.FAILED)
+
+
 def report_failure(error: Exception) -> ExitCode:
     """Prints an error that ends the command."""
     from pydantic import ValidationError

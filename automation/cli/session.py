@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from automation.driver.settings import DriverSettings
 
 
-@dataclass(kw_only=True)
+@dataclass
 class Session:
     """Use it in a `with` block, which closes whatever was opened."""
 
@@ -108,6 +108,7 @@ class Session:
             mode=mode,
             environment=self.environment,
             cluster=cluster,
+            documents=manifests.in_order,
             named_for=root.ref,
             deleting=deleting,
             ambient_credentials=self.ambient_credentials,

@@ -64,6 +64,11 @@ class Manifests:
         return _CheckedLookup(LayeredLookup(*layers), self.faults)
 
     @cached_property
+    def in_order(self) -> tuple[Document, ...]:
+        """For `Context.documents`: every object that has no problem."""
+        return tuple(document for ref, document in self.documents.items() if ref not in self.faults)
+
+    @cached_property
     def _indexes(self) -> tuple[Lookup, Lookup]:
         plain = DocumentLookup(document for ref, document in self.documents.items() if ref not in self.encrypted)
         return plain, DocumentLookup(self.documents[ref] for ref in sorted(self.encrypted))

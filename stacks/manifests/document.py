@@ -38,6 +38,8 @@ class Kind:
     kind: str
     versions: tuple[str, ...]
     namespaced: bool = True
+    any_version: bool = False
+    """Files may use versions that are not listed."""
 
     @property
     def api_version(self) -> str:

@@ -38,7 +38,7 @@ class KnownKinds:
     def version_problem(self, document: Document) -> Problem | None:
         group, _, version = document.api_version.rpartition("/")
         versions = self._versions.get((group, document.kind))
-        if not versions or version in versions:
+        if not versions or version in versions or self._kinds[group, document.kind].any_version:
             return None
         meant = f"{group}/{nearest(version, versions) or versions[0]}".removeprefix("/")
         fix = f"Did you mean {meant!r}? The supported versions are {', '.join(dict.fromkeys(versions))}."

@@ -38,13 +38,13 @@ def manifest_files(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def read_text(path: Path, name: str) -> str:
+def read_text(path: Path, name: str, *, most_bytes: int = MOST_BYTES) -> str:
     """The text of a file, or of standard input for `-`. Errors call it `name`."""
     try:
         if str(path) == STANDARD_INPUT:
-            return decode(read_limited(sys.stdin.buffer, name), name)
+            return decode(read_limited(sys.stdin.buffer, name, most_bytes), name)
         with path.open("rb") as stream:
-            return decode(read_limited(stream, name), name)
+            return decode(read_limited(stream, name, most_bytes), name)
     except OSError as error:
         raise _unreadable(name, error) from None
 
@@ -73,12 +73,12 @@ def _encoding(data: bytes) -> str:
     return "utf-8"
 
 
-def read_limited(stream: IO[bytes], name: str) -> bytes:
+def read_limited(stream: IO[bytes], name: str, most_bytes: int = MOST_BYTES) -> bytes:
     data = bytearray()
     while chunk := stream.read(2**16):
         data += chunk
-        if len(data) > MOST_BYTES:
-            message = f"is larger than {MOST_BYTES // 2**20} MiB"
+        if len(data) > most_bytes:
+            message = f"is larger than {most_bytes // 2**20} MiB"
             raise InputError(Problem(message=message, fix="Split it into several files.", file=name))
     return bytes(data)
 
