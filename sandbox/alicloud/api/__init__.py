@@ -1,0 +1,1 @@
+"""The RPC-style OpenAPI, a module for each product."""

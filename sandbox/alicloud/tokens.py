@@ -1,0 +1,21 @@
+"""The Pulumi type tokens of what the simulated cloud holds."""
+
+VPC = "alicloud:vpc/network:Network"
+VSWITCH = "alicloud:vpc/switch:Switch"
+IPV6_GATEWAY = "alicloud:vpc/ipv6Gateway:Ipv6Gateway"
+NAT_GATEWAY = "alicloud:vpc/natGateway:NatGateway"
+EIP = "alicloud:ecs/eipAddress:EipAddress"
+EIP_ASSOCIATION = "alicloud:ecs/eipAssociation:EipAssociation"
+SNAT_ENTRY = "alicloud:vpc/snatEntry:SnatEntry"
+SECURITY_GROUP = "alicloud:ecs/securityGroup:SecurityGroup"
+SECURITY_GROUP_RULE = "alicloud:ecs/securityGroupRule:SecurityGroupRule"
+ROUTE_TABLE = "alicloud:vpc/routeTable:RouteTable"
+ROUTE_TABLE_ATTACHMENT = "alicloud:vpc/routeTableAttachment:RouteTableAttachment"
+ROUTE_ENTRY = "alicloud:vpc/routeEntry:RouteEntry"
+
+# These are reached through the OpenAPI alone.
+IMAGE = "alicloud:ecs/image:Image"
+INSTANCE = "alicloud:ecs/instance:Instance"
+LOAD_BALANCER = "alicloud:slb/applicationLoadBalancer:ApplicationLoadBalancer"
+ROLE = "alicloud:resourcemanager/serviceLinkedRole:ServiceLinkedRole"
+ROS_STACK = "alicloud:ros/stack:Stack"
