@@ -102,4 +102,5 @@ class InfrastructureArgs:
     region: str
     access_key: AccessKey | None
     """None leaves the provider to find credentials in its environment."""
-    network: NetworkArgs
+    network: NetworkArgs | None
+    """None declares the provider alone, to delete a network that can no longer be described."""

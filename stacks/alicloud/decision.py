@@ -57,11 +57,14 @@ def image_plan(spec: Spec, observed: Observed) -> ImagePlan:
 
 def _decide_deletion(spec: Spec, observed: Observed) -> Decision[InfrastructureArgs]:
     """A network that can no longer be described is destroyed from its state and its marks."""
-    config, layout, args = spec.config, observed.layout, None
+    if spec.lost_secret:
+        note = "The Secret went with its namespace, so the stored key was used and no load balancers were looked for."
+        return Decision(args=None, notes=[note])
+    config, layout, network = spec.config, observed.layout, None
     if config and layout and spec.shoot and not any(missing_parts(spec, config, observed, layout)):
-        args = _args(spec, network_args(spec, config, observed, layout))
+        network = network_args(spec, config, observed, layout)
     effects, notes = plan_clean_up(spec.cluster, observed.leftovers)
-    return Decision(args=args, effects=effects, identity=_identity(spec, observed), notes=notes)
+    return Decision(args=_args(spec, network), effects=effects, identity=_identity(spec, observed), notes=notes)
 
 
 def _has_drifted(observed: Observed) -> bool:
@@ -72,7 +75,7 @@ def _has_drifted(observed: Observed) -> bool:
     return unbound or not seen >= {*recorded.made, *recorded.used}
 
 
-def _args(spec: Spec, network: NetworkArgs) -> InfrastructureArgs:
+def _args(spec: Spec, network: NetworkArgs | None) -> InfrastructureArgs:
     return InfrastructureArgs(region=spec.region, access_key=spec.access_key, network=network)
 
 

@@ -17,13 +17,13 @@ _LOSSES = {
 }
 
 
-def explain(network: NetworkArgs, op: str, resource_type: str, name: str, paths: Sequence[str]) -> str | None:
+def explain(network: NetworkArgs | None, op: str, resource_type: str, name: str, paths: Sequence[str]) -> str | None:
     if op == "create":
         return "A new egress address, for allow-lists to name." if resource_type == names.EIP else None
     if op == "update":
         return _explain_update(resource_type, paths)
     loss = _LOSSES.get(resource_type)
-    if op == "delete" or loss is None:
+    if op == "delete" or loss is None or network is None:
         return loss
     fields = [field for path in paths if (field := _source_field(network, resource_type, name, path))]
     return f"{' and '.join(fields)} changed. {loss}" if fields else loss

@@ -52,6 +52,8 @@ def observe(context: Context, spec: Spec, settings: AlicloudSettings) -> Observe
     if context.mode is Mode.OFFLINE:
         _warn_of_missing_images(context, spec)
         return Observed(owner=owner, layout=lay_out(config, owner, Inventory()) if config else None)
+    if spec.lost_secret:
+        return Observed(owner=owner, layout=None)
     if config is None and recorded.from_upstream:
         message = "is not valid, and only it can say which resources in upstream's state are the user's own"
         raise InputError(spec.root.problem(CONFIG, message, "Run `stackwright validate`, and correct it."))

@@ -12,7 +12,10 @@ from components.inputs import to_input
 
 
 def declare(args: InfrastructureArgs) -> Mapping[str, Any]:
-    network = ShootNetwork("network", args.network, pulumi.ResourceOptions(providers=[_provider(args)]))
+    provider = _provider(args)
+    if args.network is None:
+        return {}
+    network = ShootNetwork("network", args.network, pulumi.ResourceOptions(providers=[provider]))
     zones = [
         {
             "name": zone.name,

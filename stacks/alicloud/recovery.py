@@ -69,8 +69,12 @@ def owned(spec: Spec, observed: Observed) -> list[Owned]:
         for type_, resources, precious in groups
         for resource in resources
     ]
+    in_use = {eip.bound_to for eip in inventory.seen.eips if eip in ours.eips or eip.id in user_eips}
+    if observed.layout and observed.layout.gateway:
+        in_use.add(observed.layout.gateway.id)
     for gateway in inventory.seen.gateways:
-        found += _egress(reader, gateway, ours, user_eips)
+        if gateway in ours.gateways or gateway.id in in_use or gateway.id in observed.owner.recorded.used:
+            found += _egress(reader, gateway, ours, user_eips)
     for table in ours.route_tables:
         found += _routing(reader, table, ours, spec.cluster)
     return [*found, *_terraform_rules(reader, observed, ours)]

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from components.alicloud.args import AccessKey
+from components.values import UNKNOWN
 from stacks.alicloud.credentials import read_access_key
+from stacks.alicloud.flow_state import has_checkpoint
 from stacks.alicloud.models import CLUSTER, InfrastructureConfig, InfrastructureSpec, Target
 from stacks.alicloud.rules import CONFIG, broken_rules
 from stacks.alicloud.shoot import Shoot, read_shoot
 from stacks.errors import InputError, MissingInputError
 from stacks.manifests.document import Document
 from stacks.manifests.models import parse
-from stacks.system import Context, Mode
+from stacks.system import Context, Door, Mode
 
 T = TypeVar("T")
 
@@ -29,6 +31,9 @@ class Spec:
     """None only in a deletion, which a broken config must not prevent."""
     shoot: Shoot | None
     """None offline or in a deletion, when the Cluster is not to be had."""
+
+    lost_secret: bool = False
+    """The Secret can never come back, and only the key in the stack's state can still delete the network."""
 
     @property
     def cluster(self) -> str:
@@ -63,7 +68,8 @@ def load_spec(context: Context) -> Spec:
     # A misspelt field has just been reported, and would be again as a missing one.
     target = (_Findings() if findings.errors else findings).attempt(lambda: parse(root, Target, at=("spec",)))
     region = target.region if target else ""
-    access_key = findings.attempt(lambda: _access_key(context, target)) if target else None
+    lost_secret = target is not None and _has_lost_secret(context, target)
+    access_key = findings.attempt(lambda: _access_key(context, target)) if target and not lost_secret else None
     shoot = network_findings.attempt(lambda: _shoot(context, region))
     has_config = isinstance(root.get(*CONFIG), dict)
     config = network_findings.attempt(lambda: _config(root, region, shoot)) if has_config else None
@@ -74,7 +80,8 @@ def load_spec(context: Context) -> Spec:
         stack=context.stack,
         region=region,
         deleting=context.deleting,
-        access_key=access_key,
+        access_key=AccessKey(id=UNKNOWN, secret=UNKNOWN) if lost_secret else access_key,
+        lost_secret=lost_secret,
         config=config,
         shoot=shoot,
     )
@@ -88,6 +95,17 @@ def _access_key(context: Context, target: Target) -> AccessKey | None:
         ("spec", "secretRef"), f"Secret {namespace}/{name} was not found", "Add it to the files or to the cluster."
     )
     return read_access_key(context, namespace, name, if_missing)
+
+
+def _has_lost_secret(context: Context, target: Target) -> bool:
+    """Deleting a namespace removes its Secrets at once, and lets nobody make them again."""
+    if not context.deleting or context.door is not Door.CONTROLLER or not has_checkpoint(context.root):
+        return False
+    name = target.secret_ref.namespace or context.root.namespace
+    if context.lookup.get("v1", "Secret", target.secret_ref.name, name):
+        return False
+    namespace = context.require_cluster().get("v1", "Namespace", name)
+    return namespace is not None and namespace.get("metadata", "deletionTimestamp") is not None
 
 
 def _shoot(context: Context, region: str) -> Shoot | None:

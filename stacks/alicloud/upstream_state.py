@@ -71,6 +71,11 @@ def live_terraform_state(infrastructure: Document, lookup: Lookup) -> tuple[Docu
     return (config_map, text) if config_map and text.strip() else None
 
 
+def terraformer_state(text: str) -> dict[str, str]:
+    """Terraform's state in the form that it has in the status."""
+    return {"data": base64.b64encode(text.encode()).decode(), "encoding": "base64"}
+
+
 def read_recorded(infrastructure: Document, lookup: Lookup, stack: str, zones: Sequence[str]) -> Recorded:
     """State that cannot be read is an error: going on would build a second network, or delete nothing."""
     data = flow_data(infrastructure)

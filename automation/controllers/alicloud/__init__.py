@@ -1,0 +1,1 @@
+"""The controller of Gardener Infrastructure objects of type alicloud."""
