@@ -50,6 +50,8 @@ class Context:
     cluster: Cluster | None = None
     named_for: ObjectRef | None = None
     """The system's `root_ref`, where that is not the root itself."""
+    documents: Sequence[Document] = field(default=(), repr=False)
+    """Everything in the user's files. The controller has none."""
     deleting: bool = False
     ambient_credentials: bool = False
     clock: Callable[[], datetime] = utc_now
@@ -94,7 +96,11 @@ class Decision(Generic[ArgsT]):
     effects: Sequence[Effect] = ()
     """Performed in order before the engine runs. The pass then observes and decides again."""
     final_effects: Sequence[Effect] = ()
-    """Performed once the stack has been destroyed."""
+    """Performed by the driver at the end of a pass that succeeded; in a deletion, once the stack is gone."""
+    drifted: bool = False
+    """Something was observed to differ from the arguments, so a matching fingerprint proves nothing."""
+    unreachable: Sequence[str] = ()
+    """Names of providers whose target does not answer. An update leaves their resources out; a destroy forgets them."""
     keep_resources: bool = False
     """In a deletion: forget the stack, and delete nothing that it holds."""
     pending: Sequence[str] = ()
@@ -134,6 +140,8 @@ class Found:
 
     id: str
     outputs: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    inputs: Mapping[str, Any] | None = field(default=None, repr=False)
+    """What was last applied to it, where that is known. Otherwise state records the wanted inputs."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,6 +215,14 @@ class System(ABC, Generic[SpecT, ObservedT, ArgsT]):
     def owned(self, plan: Plan[SpecT, ObservedT, ArgsT]) -> Sequence[Owned]:
         """All that exists with this stack's mark. What is neither in state nor wanted gets deleted. Read-only."""
         return ()
+
+    def needs_approval(self, resource_type: str, path: str, old: Any, new: Any) -> bool:
+        """Whether this in-place change to a precious resource is held like a replacement."""
+        return False
+
+    def is_transient(self, message: str) -> bool:
+        """Whether a provider's error passes by itself, as throttling does."""
+        return False
 
     def explain(self, args: ArgsT, op: str, resource_type: str, name: str, paths: Sequence[str]) -> str | None:
         """What a step (`create`, `update`, `replace` or `delete`) means to a reviewer, in plain words."""

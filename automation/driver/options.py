@@ -43,6 +43,8 @@ class RunOptions:
     """Restored when the backend has no state for the stack."""
     background: bool = False
     """Lets every other run have a free worker first."""
+    before_engine: Callable[[], None] = lambda: None
+    """Called before the pass starts any process. It may raise to put the pass off."""
     before_write: Callable[[], None] = lambda: None
     """Called before the engine may change anything. A stored fingerprint must be dropped by then."""
     on_progress: Callable[[Progress], None] = lambda _: None

@@ -50,7 +50,7 @@ class Step:
 
     @property
     def causes(self) -> list[FieldChange]:
-        """The changes that force a replacement."""
+        """The changes that force a replacement, or for which an update is held."""
         return [change for change in self.changes if change.replaces]
 
     @property
@@ -120,6 +120,8 @@ class Result:
 
     @property
     def settled(self) -> bool:
+        if self.outcome is Outcome.DESTROYED:
+            return True
         return self.outcome is not Outcome.HELD and not self.plan.decision.pending
 
 

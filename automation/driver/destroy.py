@@ -1,0 +1,52 @@
+"""One pass that deletes a stack and what it holds."""
+
+from collections.abc import Sequence
+
+from automation.driver.jobs import Operation
+from automation.driver.recovery import without_providers
+from automation.driver.results import Hold, Outcome, Result, Step
+from automation.driver.stack_pass import StackPass
+
+
+def destroy(run: StackPass) -> Result:
+    # Reading state also refuses a wrong target, which must come before any effect.
+    stored = run.read_state()
+    if run.options.hold_deletion and (hold := run.deletion_hold(run.survey().state)):
+        return _result(run, Outcome.HELD, hold.steps, hold)
+    if stored and run.plan.decision.effects:
+        run.backend.check_unlocked_if_cheap(run.stack)
+    run.perform_effects()
+
+    decision = run.plan.decision
+    if decision.args is None and decision.pending:
+        return _result(run, Outcome.SKIPPED)
+    steps: Sequence[Step] = ()
+    if decision.keep_resources:
+        exists = stored is not None
+    else:
+        steps, exists = _delete_resources(run), True
+    if exists:
+        run.options.before_write()
+        run.backend.remove(run.stack)
+    run.perform_final_effects()
+    return _result(run, Outcome.DESTROYED, steps)
+
+
+def _delete_resources(run: StackPass) -> Sequence[Step]:
+    # An interrupted create is missing from state, so destroying first would orphan it.
+    state = run.recover().state
+    if unreachable := run.plan.decision.unreachable:
+        state = run.store(without_providers(state, unreachable), run.backend.read(run.stack))
+    return run.run_engine(Operation.DESTROY, state, ignore_protect=True).steps if state.real_entries else ()
+
+
+def _result(run: StackPass, outcome: Outcome, steps: Sequence[Step] = (), hold: Hold | None = None) -> Result:
+    return Result(
+        plan=run.plan,
+        stack=run.stack,
+        outcome=outcome,
+        steps=steps,
+        effects=run.effects,
+        adopted=run.adopted,
+        hold=hold,
+    )
