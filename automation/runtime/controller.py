@@ -26,7 +26,9 @@ class Controller(ABC):
     """
 
     check_interval: ClassVar[timedelta | None] = None
-    """How often `check` runs."""
+    """How often `check` runs. It also runs after each engine run."""
+    watches_managed_objects: ClassVar[bool] = True
+    """False for stacks that hold no Kubernetes object, or whose `observe` finds drift itself."""
 
     def __init__(self, system: AnySystem) -> None:
         self.system = system
@@ -34,6 +36,11 @@ class Controller(ABC):
     @abstractmethod
     def kinds(self) -> Sequence[Kind]:
         """The kinds to watch for root objects. One whose CRD is absent is watched once it appears."""
+
+    def api_version(self, kind: Kind, served: Sequence[str]) -> str | None:
+        """The version to read a kind in, of those that the cluster serves. None leaves the kind unwatched."""
+        known = (f"{kind.group}/{version}" for version in kind.versions)
+        return next((version for version in known if version in served), None)
 
     def finalizer(self, root: Document) -> str:
         return DEFAULT_FINALIZER
@@ -83,5 +90,15 @@ class Controller(ABC):
         return timedelta(seconds=run.settings.drift_interval_seconds) or None
 
     def check(self, run: Run) -> Status:
-        """A health check that needs no engine. It runs beside the passes, so it must own other status fields."""
+        """Work that needs no engine, such as a health check. It runs beside the passes, even during a long one.
+
+        So it must own other status fields than they do. It may call `run.wake` and set `run.next_check`.
+        """
         return {}
+
+    def plain_status(self, run: Run) -> Status | None:
+        """The status of an object of a watched kind that is not a root, and has no stack. None leaves it alone.
+
+        An error goes to `failure_status`.
+        """
+        return None

@@ -1,8 +1,14 @@
 """The ways in which a pass ends early."""
 
+import structlog
+
 from automation.driver.options import APPROVE_ANNOTATION
 from automation.driver.results import Hold, Step
+from automation.runtime.logs import describe_bug
 from stacks.errors import Remedy, StackwrightError
+from stacks.manifests.document import ObjectRef
+
+log = structlog.get_logger()
 
 
 class PassEnded(BaseException):
@@ -23,6 +29,15 @@ class ObjectGone(PassEnded):
 
 class Stopping(PassEnded):
     """The controller is shutting down, or no longer leads."""
+
+
+def as_expected(error: Exception, root: ObjectRef) -> StackwrightError:
+    """An error that is fit for a status. One that nobody foresaw is logged, and retried like any other."""
+    if isinstance(error, StackwrightError):
+        return error
+    log.error("unexpected error", object=str(root), **describe_bug(error))
+    message = f"Unexpected {type(error).__name__}. This is a bug; the controller's log says where it happened."
+    return StackwrightError(message, code="InternalError")
 
 
 def describe_step(step: Step) -> str:

@@ -30,4 +30,5 @@ BACKOFFS = {
 
 
 def default_retry(error: StackwrightError, failures: int) -> timedelta:
+    """A time that the error names, such as a server's Retry-After, replaces the back-off."""
     return error.retry_after or BACKOFFS[error.remedy].after(failures)

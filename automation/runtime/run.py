@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from automation.driver.options import Checkpoint, RunOptions
@@ -35,6 +35,10 @@ class Run:
     driver: "Driver"
     events: EventRecorder
     clock: Callable[[], datetime]
+    wake: Callable[[], None]
+    """Asks for a further pass over the object."""
+    next_check: timedelta | None = None
+    """Set by `check` to come again sooner than its interval."""
     previous: LastPass | None = None
     """What the object remembered when the pass began."""
     options: RunOptions = field(default_factory=RunOptions)
@@ -87,8 +91,7 @@ class Run:
         return self.driver.destroy(self.system, self.context(), replace(self.options, checkpoint=checkpoint))
 
     def export(self) -> Checkpoint | None:
-        """The stack's state. It takes an engine worker, so an idle pass should not ask for it."""
-        self.options.before_engine()
+        """The stack's state. On most backends this starts a process, so an idle pass should not ask for it."""
         return self.driver.export(self.stack)
 
     def forget(self) -> None:

@@ -2,12 +2,13 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from stacks.kubernetes.cluster import ClusterError
 from stacks.kubernetes.transport import Transport
+from stacks.manifests.document import group_of
 
 _API_VERSION = re.compile(r"([a-z0-9][a-z0-9.-]*/)?[a-z0-9][a-z0-9-]*")
 _VERSIONS_SECONDS = 60
@@ -34,21 +35,21 @@ class Discovery:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._resources: dict[str, dict[str, ApiResource]] = {}
-        self._versions: dict[tuple[str, str], tuple[float, Sequence[str]]] = {}
+        self._groups: dict[str, tuple[float, Mapping[str, Collection[str]]]] = {}
 
     def resource(self, api_version: str, kind: str) -> ApiResource | None:
         return self._resources.get(api_version, {}).get(kind) or self._refresh(api_version).get(kind)
 
     def served_versions(self, group: str, kind: str) -> Sequence[str]:
-        expiry, versions = self._versions.get((group, kind), (0.0, ()))
-        if not versions or time.monotonic() > expiry:
-            versions = tuple(version for version in self._group_versions(group) if kind in self._refresh(version))
-            self._versions[group, kind] = (time.monotonic() + _VERSIONS_SECONDS, versions)
-        return versions
+        expiry, versions = self._groups.get(group, (0.0, {}))
+        if time.monotonic() > expiry or not any(kind in kinds for kinds in versions.values()):
+            versions = {version: self._refresh(version) for version in self._group_versions(group)}
+            self._groups[group] = (time.monotonic() + _VERSIONS_SECONDS, versions)
+        return [version for version, kinds in versions.items() if kind in kinds]
 
     def forget(self, resource: ApiResource) -> None:
         self._resources.pop(resource.api_version, None)
-        self._versions = {}
+        self._groups.pop(group_of(resource.api_version), None)
 
     def _group_versions(self, group: str) -> list[str]:
         if not group:

@@ -1,14 +1,14 @@
 """Finds and merges kubeconfig files the way kubectl does."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-
 from stacks.errors import InputError, Problem
+from stacks.manifests.yaml_text import YamlError, load_value
 
 SERVICE_ACCOUNT_DIR = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -59,9 +59,8 @@ def _read(path: Path) -> Mapping[str, Any]:
 
 def _parse(text: str | bytes, path: Path | None) -> Mapping[str, Any]:
     try:
-        config = YAML(typ="safe").load(text)
-    except YAMLError:
-        # The parser's own message quotes the line, which may hold a key.
+        config = load_value(text if isinstance(text, str) else text.decode(json.detect_encoding(text)))
+    except (UnicodeError, YamlError):
         raise kubeconfig_error("the kubeconfig is not valid YAML", file=path) from None
     if not isinstance(config, Mapping | None):
         raise kubeconfig_error("this is not a kubeconfig", file=path)
