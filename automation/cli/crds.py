@@ -32,9 +32,8 @@ def crds(
 
     A CRD that someone else has installed in the cluster is left out, so that upstream's is never overwritten.
     """
-    definitions = {
-        crd["metadata"]["name"]: crd for each in Session(system_names=systems).systems for crd in each.crds()
-    }
+    chosen = Session(system_names=systems).systems
+    definitions = {crd["metadata"]["name"]: crd for system in chosen for crd in system.crds()}
     for name in () if everything else _installed_by_others(kube_context):
         if definitions.pop(name, None):
             note(f"Left out {name}: the cluster has another definition of it.")

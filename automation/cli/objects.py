@@ -14,7 +14,8 @@ from automation.cli.state import unknown_stack
 from automation.controllers.registry import load_controller
 from automation.driver.options import APPROVE_ANNOTATION
 from automation.review.saved import DIGEST_PATTERN
-from automation.runtime.annotations import LAST_PASS, SUSPEND, last_pass
+from automation.runtime.annotations import SUSPEND, last_pass
+from automation.runtime.release import release_object
 from automation.runtime.writer import RootWriter
 from stacks.naming import DEFAULT_ENVIRONMENT
 
@@ -64,13 +65,13 @@ def release(
             raise unknown_stack(stack, known)
         if not yes and sys.stdin.isatty():
             confirm(f"Forget stack {stack}? Its resources stay, and nothing will manage them.")
-        writer = root and RootWriter(session.require_cluster(), root.document)
-        if writer:
-            writer.set_metadata(annotations={SUSPEND: "true", LAST_PASS: None})
+        if root:
+            RootWriter(session.require_cluster(), root.document).set_metadata(annotations={SUSPEND: "true"})
         # The finalizer goes last: while a run holds the lock this fails, and the object must still be there.
         session.driver.forget(stack)
-        if root and writer:
-            writer.remove_finalizer(load_controller(root.system).finalizer(root.document))
+        if root:
+            finalizer = load_controller(root.system).finalizer(root.document)
+            release_object(session.require_cluster(), root.document, finalizer)
     say(f"Released {stack}. Nothing was deleted.")
     if stack not in known:
         print_warning("this backend had no state for the stack. If the controller uses another, release it there too.")

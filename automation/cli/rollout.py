@@ -83,7 +83,7 @@ class Rollout:
 
         display.doing(subject, "starting")
         try:
-            return settler.settle(root.system, one_pass, replace(options, on_progress=show), wait)
+            return settler.settle(one_pass, replace(options, on_progress=show), wait)
         finally:
             display.finish(subject)
 

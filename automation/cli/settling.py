@@ -9,9 +9,8 @@ from typing import Any
 
 from automation.cli.output import describe_failure
 from automation.driver.options import RunOptions
-from automation.driver.results import EngineError, Hold, Outcome, Result, Step
+from automation.driver.results import Hold, Outcome, Result, Step
 from stacks.errors import InputError, Remedy, StackwrightError
-from stacks.system import AnySystem
 
 _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 15.0
@@ -68,7 +67,6 @@ class Settler:
 
     def settle(
         self,
-        system: AnySystem,
         one_pass: Callable[[RunOptions], Result],
         options: RunOptions,
         on_wait: Callable[[str], None],
@@ -81,7 +79,7 @@ class Settler:
                 result = one_pass(options)
             except Exception as error:
                 account.error, account.bad_input = describe_failure(error), isinstance(error, InputError)
-                if not (isinstance(error, StackwrightError) and _passes_by_itself(system, error)):
+                if not (isinstance(error, StackwrightError) and _passes_by_itself(error)):
                     return replace(account, ending=Ending.INTERRUPTED if self.pause(0) else Ending.FAILED)
                 options = replace(options, fingerprint=None)
                 waiting_for, shortest, longest = error.message, error.retry_after, None
@@ -117,11 +115,8 @@ def _between(shortest: timedelta | None, seconds: float, longest: timedelta | No
     return seconds if shortest is None else max(seconds, shortest.total_seconds())
 
 
-def _passes_by_itself(system: AnySystem, error: StackwrightError) -> bool:
+def _passes_by_itself(error: StackwrightError) -> bool:
     """The controller retries far more. A person at a terminal is better served by hearing of it at once."""
     if isinstance(error, InputError) or error.remedy is Remedy.PERSON:
         return False
-    if isinstance(error, EngineError):
-        of_resources = [failure for failure in error.failures if failure.name] or error.failures
-        return bool(of_resources) and all(system.is_transient(failure.message) for failure in of_resources)
-    return error.remedy is Remedy.WAIT or error.retry_after is not None or system.is_transient(error.message)
+    return error.remedy is Remedy.WAIT or error.retry_after is not None

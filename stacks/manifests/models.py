@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Strict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
@@ -43,6 +43,13 @@ class Model(BaseModel):
         # Every command imports every system, and most use few of the models.
         defer_build=True,
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """Pydantic would take `yes` for 1 and 1 for true, which the API server refuses."""
+        for info in cls.model_fields.values():
+            if info.annotation in (int, bool, int | None, bool | None) and Strict() not in info.metadata:
+                info.metadata = [Strict(), *info.metadata]
 
     @model_validator(mode="before")
     @classmethod

@@ -135,7 +135,7 @@ def _type_problem(parsed: Parsed, file: str) -> Problem | None:
             return Problem(message="is encrypted with SOPS", fix=DECRYPT_FIX, file=file, line=line)
         if not body.get(name):
             misspelt = nearest(name, body.keys() - {name}, cutoff=0.7)
-            fix = f"Did you mean it by {misspelt!r}?" if misspelt else "Every object has an apiVersion and a kind."
+            fix = f"Correct the spelling of {misspelt!r}." if misspelt else "Every object has an apiVersion and a kind."
             return Problem(field=name, message="is required", fix=fix, file=file, line=line)
         if not isinstance(body[name], str):
             return Problem(field=name, message="must be a string", file=file, line=parsed.lines.get((name,), line))

@@ -22,6 +22,7 @@ MOST_ALIASED_VALUES = 100_000
 MOST_ALIASED_CHARACTERS = 16 * 2**20
 
 _Loader = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
+_TOO_DEEP = f"is nested more than {MOST_DEPTH} levels deep"
 _CORE_TAG = "tag:yaml.org,2002:"
 _DOCUMENT_START = re.compile(r"^(?=---(?:[ \t]|$))", re.MULTILINE)
 _VERSION_DIRECTIVE = re.compile(r"^%YAML 1\.[12][ \t]*$", re.MULTILINE)
@@ -230,11 +231,14 @@ class _Builder:
 
     def _check_depth(self, depth: int, event: Any) -> None:
         if depth > MOST_DEPTH:
-            raise YamlError(f"is nested more than {MOST_DEPTH} levels deep", self._line(event))
+            raise YamlError(_TOO_DEEP, self._line(event))
 
     def _syntax_error(self, error: Exception) -> YamlError:
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
             line = error.problem_mark.line
+            # Some builds of libyaml have a limit of their own, and scan far enough ahead to meet it first.
+            if "nesting depth" in str(error.problem):
+                return YamlError(_TOO_DEEP, self._first_line + line)
             message = f"invalid YAML: {error.problem}"
             if error.context_mark and error.context_mark.line != line:
                 message += f" {error.context} from line {self._first_line + error.context_mark.line}"
