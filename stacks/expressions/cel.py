@@ -6,12 +6,15 @@ The runtime is a large native library, so it is loaded by the first expression a
 import functools
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from stacks.errors import Remedy, StackwrightError
 
 MAX_SOURCE = 100_000
+
+Function = Callable[[str], Mapping[str, Any]]
+"""A caller's own function, from a string to a map. Its name may have dots, and it fails by raising ValueError."""
 
 _RESERVED_WORDS = frozenset(
     "true false null in as break const continue else for function if import let loop package namespace return var "  # noqa: SIM905
@@ -33,18 +36,24 @@ class CelError(StackwrightError):
         super().__init__(message, remedy=Remedy.PERSON, code="InvalidExpression")
 
 
-def check(expression: str, variable_names: Iterable[str]) -> None:
+def check(expression: str, variable_names: Iterable[str], *, functions: Mapping[str, Function] | None = None) -> None:
     """Raises CelError if the expression is malformed, or names a variable or function that does not exist."""
     with _runtime_lock:
-        _compile(expression, frozenset(variable_names))
+        _compile(expression, frozenset(variable_names), frozenset((functions or {}).items()))
 
 
-def evaluate(expression: str, variables: Mapping[str, Any], *, secret: bool = False) -> Any:
+def evaluate(
+    expression: str,
+    variables: Mapping[str, Any],
+    *,
+    secret: bool = False,
+    functions: Mapping[str, Function] | None = None,
+) -> Any:
     """Returns the result as plain Python data. With `secret`, an error quotes nothing from the variables."""
     from stacks.expressions import cel_library
 
     with _runtime_lock:
-        program = _compile(expression, frozenset(variables))
+        program = _compile(expression, frozenset(variables), frozenset((functions or {}).items()))
         try:
             result = program.eval(data=cel_library.as_input(variables))
             if result.type().name() != "ERROR":
@@ -79,13 +88,13 @@ def escape_field(name: str) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _compile(expression: str, variable_names: frozenset[str]) -> Any:
+def _compile(expression: str, variable_names: frozenset[str], functions: frozenset[tuple[str, Function]]) -> Any:
     from stacks.expressions import cel_library
 
     if len(expression) > MAX_SOURCE:
         raise CelError(f"the expression is longer than the limit of {MAX_SOURCE:,} characters")
     try:
-        return cel_library.compile_expression(expression, variable_names)
+        return cel_library.compile_expression(expression, variable_names, functions)
     except (RuntimeError, TypeError) as error:
         first_line = _without_status(str(error)).partition("\n")[0]
         reason = re.sub(r"^ERROR: <input>:(\d+):(\d+): ", r"line \1, column \2: ", first_line)

@@ -23,6 +23,7 @@ from gotpl.funcs import sprig
 BOOL, INT, DOUBLE, STRING = cel.Type.BOOL, cel.Type.INT, cel.Type.DOUBLE, cel.Type.STRING
 LIST, MAP, DYN = cel.Type.LIST, cel.Type.MAP, cel.Type.DYN
 
+NamedFunctions = frozenset[tuple[str, Callable[[str], Any]]]
 Opaque = dict[str, str]
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 Prefix = ipaddress.IPv4Interface | ipaddress.IPv6Interface
@@ -41,8 +42,8 @@ _MULTIPLIERS = {
 }
 
 
-def compile_expression(expression: str, variable_names: frozenset[str]) -> Any:
-    environment = _environment(variable_names)
+def compile_expression(expression: str, variable_names: frozenset[str], functions: NamedFunctions) -> Any:
+    environment = _environment(variable_names, functions)
     program = environment.compile(expression)
     if "transformMap" not in expression:
         return program
@@ -67,9 +68,10 @@ def as_input(value: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=32)
-def _environment(variable_names: frozenset[str]) -> Any:
+def _environment(variable_names: frozenset[str], functions: NamedFunctions) -> Any:
     overloads: dict[str, list[Any]] = {}
     signatures = [*_list_functions(), *_network_functions(), *_text_functions(), *_quantity_functions()]
+    signatures += [(name, [STRING], DYN, function) for name, function in functions]
     for index, (name, parameters, result, function) in enumerate(signatures):
         overload = cel.Overload(f"ours_{index}", result, parameters, is_member=name.startswith("."), impl=function)
         overloads.setdefault(name.removeprefix("."), []).append(overload)

@@ -52,9 +52,11 @@ class Dialect:
     sprig: bool = True
     functions: Mapping[str, Callable[..., object]] = field(default_factory=dict)
     without: frozenset[str] = frozenset()
+    attributes: frozenset[str] = frozenset()
+    """The fields that a template may read from data that is not a map."""
     missing_key_fails: bool = False
-    # The data is secret, so an error may name a function but not say why it failed.
     secret: bool = False
+    """The data is secret, so an error may name a function but not say why it failed."""
     max_output: int = 1_000_000
 
 
@@ -136,7 +138,7 @@ def _environment(dialect: Dialect) -> tuple[dict[str, Callable[..., object]], "g
     policy = gotpl.SandboxPolicy(
         allow_functions=functions,
         # What sprig's versions and certificates expose. No other Python attribute is in reach.
-        allow_attributes=("Major", "Minor", "Patch", "Cert", "Key"),
+        allow_attributes=("Major", "Minor", "Patch", "Cert", "Key", *dialect.attributes),
         allow_methods=("Compare", "Metadata", "Original", "Prerelease"),
         max_template_chars=MAX_SOURCE * 10,
         default_budget=gotpl.ExecutionBudget(

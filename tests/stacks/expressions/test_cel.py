@@ -113,3 +113,10 @@ def test_compile_problems_point_into_the_schema():
     schema = {"properties": {"a": rules({"rule": "self == oldSelf"}, {"rule": "true", "messageExpression": "1 +"})}}
     [problem] = compile_problems(schema)
     assert problem.path == ("properties", "a", "x-kubernetes-validations", 1, "messageExpression")
+
+
+def test_a_caller_can_add_functions():
+    functions = {"ids.split": lambda text: {"parts": text.split("/")}}
+    assert cel.evaluate('ids.split("a/b").parts[1]', {}, functions=functions) == "b"
+    with pytest.raises(cel.CelError, match="undeclared"):
+        cel.check('ids.split("a/b")', ())
