@@ -1,0 +1,1 @@
+"""The Secrets and ConfigMaps that hold values from Infisical."""

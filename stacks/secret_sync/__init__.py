@@ -1,0 +1,1 @@
+"""Infisical leases and static secrets, kept in Kubernetes Secrets and ConfigMaps."""

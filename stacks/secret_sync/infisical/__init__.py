@@ -1,0 +1,1 @@
+"""A client for the part of Infisical's API that we use."""
