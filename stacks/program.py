@@ -68,7 +68,7 @@ def _configured() -> tuple[AnySystem, Context]:
     return root.system, Context(
         root=root.document,
         lookup=manifests.lookup(cluster),
-        documents=list(manifests.documents.values()),
+        documents=manifests.in_order,
         mode=Mode.PREVIEW if pulumi.runtime.is_dry_run() else Mode.APPLY,
         door=Door.PULUMI,
         environment=environment,

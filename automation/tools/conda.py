@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from automation.tools.commands import InstallError
 from automation.tools.files import install_once
 from automation.tools.toolchain import Toolchain
-from stacks.errors import StackwrightError
 
 
 def conda_prefix(toolchain: Toolchain, *specs: str) -> Path:
@@ -21,8 +21,7 @@ def install_packages(specs: Sequence[str], prefix: Path, *, dependencies: bool =
     try:
         asyncio.run(_install(specs, prefix, dependencies))
     except Exception as error:  # rattler's errors share no base class
-        message = f"Could not install {', '.join(specs)} from conda-forge: {error}"
-        raise StackwrightError(message, code="ToolInstallFailed") from error
+        raise InstallError(f"Could not install {', '.join(specs)} from conda-forge: {error}") from error
 
 
 async def _install(specs: Sequence[str], prefix: Path, dependencies: bool) -> None:

@@ -14,6 +14,7 @@ from automation.driver.driver import Driver
 from automation.driver.options import Stage
 from automation.driver.results import EngineError, FieldChange, Op, Outcome, StackLockedError
 from automation.driver.settings import DriverSettings
+from automation.driver.wire import masked
 from stacks.errors import StackwrightError
 from tests.automation.driver.bundle_system import BundleSystem, bundle
 from tests.support.waiting import eventually
@@ -26,7 +27,9 @@ def state_folder():
 
 
 def stored_bytes():
-    return {path: path.read_bytes() for path in state_folder().rglob("*") if path.is_file()}
+    return {
+        path: path.read_bytes() for path in state_folder().rglob("*") if path.is_file() and path.name != "meta.yaml"
+    }
 
 
 def ops(result):
@@ -145,7 +148,10 @@ def test_lost_state_is_rebuilt_and_what_is_no_longer_wanted_goes(passes, driver,
     exported = driver.export(rebuilt.stack)
     assert driver.forget(rebuilt.stack)
     driver.restore(rebuilt.stack, exported)
-    assert driver.export(rebuilt.stack)["deployment"]["resources"] == exported["deployment"]["resources"]
+    # Secrets are encrypted afresh, so the texts differ.
+    assert masked(driver.export(rebuilt.stack)["deployment"]["resources"]) == masked(
+        exported["deployment"]["resources"]
+    )
 
     shutil.rmtree(state_folder())
     passes.destroy(system, edited)
