@@ -15,7 +15,7 @@ from stacks.naming import DEFAULT_ENVIRONMENT, PROJECT, stack_name
 from stacks.passes import make_plan, perform_effects
 from stacks.registry import load_systems
 from stacks.stack_program import MARKER_TYPE, StackProgram, check_marker
-from stacks.system import AnyPlan, AnySystem, Context, Door, Mode
+from stacks.system import AnyPlan, AnySystem, Context, Door, Effect, Mode
 
 
 def run() -> None:
@@ -30,7 +30,7 @@ def _run_pass(system: AnySystem, context: Context) -> None:
     stored = _stored_marker()
     check_marker(stored or {}, plan)
     if context.mode is Mode.APPLY:
-        plan = perform_effects(system, plan, lambda effect: pulumi.log.info(effect.describe()))
+        plan = perform_effects(system, plan, _announce)
     _report(plan)
     if plan.decision.args is not None:
         StackProgram.of(system, plan).run()
@@ -41,7 +41,7 @@ def _run_pass(system: AnySystem, context: Context) -> None:
     if context.mode is Mode.APPLY and plan.decision.final_effects:
         _sync_await(wait_for_rpcs())
         for effect in plan.decision.final_effects:
-            pulumi.log.info(effect.describe())
+            _announce(effect)
             system.perform(plan, effect)
 
 
@@ -90,6 +90,11 @@ def _stored_marker() -> Mapping[str, Any] | None:
     return next((dict(found["outputs"]) for found in resources.values() if found["type"] == MARKER_TYPE), None)
 
 
+def _announce(effect: Effect) -> None:
+    if text := effect.describe():
+        pulumi.log.info(text)
+
+
 def _report(plan: AnyPlan) -> None:
     decision = plan.decision
     for warning in plan.context.warnings:
@@ -97,7 +102,7 @@ def _report(plan: AnyPlan) -> None:
     for note in decision.notes:
         pulumi.log.info(note)
     if plan.context.mode is Mode.PREVIEW:
-        for effect in (*decision.effects, *decision.final_effects):
-            pulumi.log.info(f"outside the stack: {effect.describe()}")
+        for effect in decision.listed_effects:
+            pulumi.log.info(f"outside the stack: {effect}")
     if decision.pending:
         pulumi.export("pending", list(decision.pending))

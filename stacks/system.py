@@ -79,7 +79,10 @@ class Effect(Protocol):
     """Work that a stack must not own, as frozen data. Performing it twice does no harm."""
 
     def describe(self) -> str:
-        """One line for reports, with no secret. Within a pass, effects with the same text are the same effect."""
+        """One line for reports, with no secret. Within a pass, effects with the same text are the same effect.
+
+        A final effect that only checks something has no text, and is never listed.
+        """
         ...
 
 
@@ -110,6 +113,10 @@ class Decision(Generic[ArgsT]):
     """Where the resources live, such as `cluster` or `account`. State remembers it and refuses another."""
     notes: Sequence[str] = ()
     """What the user should know about this pass, shown by every door."""
+
+    @property
+    def listed_effects(self) -> list[str]:
+        return [text for effect in (*self.effects, *self.final_effects) if (text := effect.describe())]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,7 +34,7 @@ def preview(run: StackPass, workspaces: Workspaces) -> Preview:
         plan=run.plan,
         stack=run.stack,
         steps=steps,
-        effects=[effect.describe() for effect in (*decision.effects, *decision.final_effects)],
+        effects=decision.listed_effects,
         adopted=[describe_adoption(entry) for entry in survey.adopted],
         hold=hold,
     )

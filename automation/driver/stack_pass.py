@@ -178,8 +178,9 @@ class StackPass:
 
     def _announce(self, effect: Effect) -> None:
         self.services.runner.workers.check_running()
-        self.effects.append(effect.describe())
-        self.options.on_progress(Progress(stage=Stage.EFFECT, text=effect.describe()))
+        if text := effect.describe():
+            self.effects.append(text)
+            self.options.on_progress(Progress(stage=Stage.EFFECT, text=text))
 
     def _carried_state(self) -> State | None:
         state = State(self.options.checkpoint or {})
