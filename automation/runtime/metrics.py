@@ -47,7 +47,7 @@ class Metrics:
         for system in systems:
             self._start_at_zero(system)
 
-    def value(self, name: str, **labels: str) -> float:
+    def value(self, name: str, /, **labels: str) -> float:
         return self.registry.get_sample_value(name, labels) or 0
 
     def queued(self, system: str) -> None:

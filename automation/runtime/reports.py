@@ -82,4 +82,4 @@ class Reporter:
 
     def _log(self, level: str, event: str, **details: object) -> None:
         run = self._run
-        getattr(log, level)(event, controller=self._system, object=str(run.root.ref), stack=run.stack, **details)
+        getattr(log, level)(event, controller=self._system, object=str(run.root.ref), stack_name=run.stack, **details)

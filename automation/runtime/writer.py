@@ -44,7 +44,8 @@ class RootWriter:
             if not changed:
                 return
             if "status" not in self.latest.body:
-                self._patch({"status": changed}, "merge", "status")
+                # A JSON patch cannot add the status without emptying one that has appeared meanwhile.
+                self._patch_unless_changed(lambda _: {"status": changed}, "status")
                 return
             operations: list[Mapping[str, Any]] = []
             for key, value in changed.items():
@@ -58,19 +59,7 @@ class RootWriter:
     def edit_metadata(self, edit: Callable[[Document], Mapping[str, Any]]) -> None:
         """Sends the merge patch that `edit` computes from the live object, and computes it anew on a conflict."""
         with self._lock:
-            for attempts_left in reversed(range(_ATTEMPTS)):
-                patch = edit(self.latest)
-                if not patch:
-                    return
-                version = self.latest.get("metadata", "resourceVersion")
-                try:
-                    self._patch({"metadata": {**patch, "resourceVersion": version}}, "merge", None)
-                except ClusterError as error:
-                    if error.status != 409 or not attempts_left:
-                        raise
-                    self._read_again()
-                else:
-                    return
+            self._patch_unless_changed(lambda live: {"metadata": changes} if (changes := edit(live)) else {}, None)
 
     def set_metadata(
         self,
@@ -122,6 +111,19 @@ class RootWriter:
             return {"finalizers": [other for other in finalizers if other != name]} if name in finalizers else {}
 
         self.edit_metadata(edit)
+
+    def _patch_unless_changed(self, compute: Callable[[Document], Mapping[str, Any]], subresource: str | None) -> None:
+        attempts_left = _ATTEMPTS
+        while patch := compute(self.latest):
+            attempts_left -= 1
+            metadata = {**patch.get("metadata", {}), "resourceVersion": self.latest.get("metadata", "resourceVersion")}
+            try:
+                return self._patch({**patch, "metadata": metadata}, "merge", subresource)
+            except ClusterError as error:
+                if error.status != 409 or not attempts_left:
+                    raise
+                self._read_again()
+        return None
 
     def _patch(self, patch: Any, patch_type: PatchType, subresource: str | None) -> None:
         try:

@@ -12,6 +12,9 @@ from pydantic import BaseModel
 
 from stacks.manifests.document import Kind
 
+OUR_LABELS = {"app.kubernetes.io/managed-by": "stackwright"}
+"""Tells our CRDs from those that an upstream operator installed."""
+
 _KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 _ANYTHING = {_KEEP_UNKNOWN: True}
 
@@ -75,7 +78,7 @@ def custom_resource_definition(
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{kind.group}"},
+        "metadata": {"name": f"{plural}.{kind.group}", "labels": dict(OUR_LABELS)},
         "spec": {
             "group": kind.group,
             "scope": "Namespaced" if kind.namespaced else "Cluster",
