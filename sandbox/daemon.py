@@ -14,13 +14,16 @@ from pathlib import Path
 
 from sandbox.core import control
 from sandbox.core.cloud import Cloud, World
-from sandbox.core.control_plane import ControlPlane
+from sandbox.core.control_plane import ControlPlane, own_kubeconfig
 from sandbox.core.database import Database
 from sandbox.core.description import Description
 from sandbox.core.errors import SandboxError
 from sandbox.core.processes import free_port
 from sandbox.core.provider_server import serve_provider
 from sandbox.core.web import WebServer
+from sandbox.kubelet.backups import EtcdBackups
+from sandbox.kubelet.node import proxy_variables
+from sandbox.kubelet.stand_in import StandIn
 from sandbox.registry import cloud_classes
 
 
@@ -38,19 +41,23 @@ class _Ports:
 
 def _start(directory: Path, bin_dir: Path | None, running: ExitStack) -> None:
     ports = _Ports(Description.read(directory))
-    variables: dict[str, str] = {}
-    control_plane = ControlPlane(directory, bin_dir, ports.choose) if bin_dir else None
-    kubeconfig = str(control_plane.kubeconfig) if control_plane else None
+    kubeconfig = str(own_kubeconfig(directory)) if bin_dir else None
     world = World(database=Database(directory / "clouds.sqlite"), kubeconfig=kubeconfig)
     clouds = _serve_clouds(world, ports.choose)
-    for cloud in clouds.values():
-        variables.update(cloud.environment())
+    variables = {name: value for cloud in clouds.values() for name, value in cloud.environment().items()}
     variables["PULUMI_DEBUG_PROVIDERS"] = _serve_providers(clouds, ports.choose, running)
 
-    if control_plane:
+    control_plane = None
+    if bin_dir:
+        stand_in = StandIn(directory, bin_dir, ports.choose("proxy"), clouds[EtcdBackups.name].handle)
+        # Through the proxy the API server reaches a Garden's webhooks, and nothing beyond the sandbox.
+        api_port, proxied = ports.choose("kube-apiserver"), proxy_variables(stand_in.proxy_url)
+        control_plane = ControlPlane(directory, bin_dir, api_port, proxied)
         running.callback(control_plane.stop)
         control_plane.start()
-        variables["KUBECONFIG"] = str(control_plane.user_kubeconfig)
+        running.callback(stand_in.stop)
+        stand_in.start(control_plane.kube)
+        variables.update(KUBECONFIG=str(control_plane.user_kubeconfig), STACKWRIGHT_GARDEN_PROXY_URL=stand_in.proxy_url)
 
     token, server = secrets.token_hex(), WebServer()
     server.start(functools.partial(control.answer, control.Operations(world, clouds, control_plane), token))

@@ -8,6 +8,7 @@ from sandbox.core.cloud import Cloud, World
 CLOUDS = {
     "alicloud": "sandbox.alicloud.cloud:AlibabaCloud",
     "azure": "sandbox.azure.cloud:AzureCloud",
+    "etcd-backup": "sandbox.kubelet.backups:EtcdBackups",
     "infisical": "sandbox.infisical.cloud:InfisicalCloud",
 }
 

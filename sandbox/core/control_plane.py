@@ -4,7 +4,7 @@ import base64
 import json
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 
 from sandbox.core.certificates import new_private_key, new_serving_certificate
@@ -15,16 +15,36 @@ from sandbox.core.web import LOOPBACK
 BINARIES = ("etcd", "kube-apiserver", "kube-controller-manager")
 
 
+def own_kubeconfig(directory: Path) -> Path:
+    """The sandbox's own copy, which stays JSON."""
+    return directory / "kubernetes/kubeconfig.json"
+
+
+def etcd_flags(data: Path, client_url: str, peer_url: str) -> list[str]:
+    """For a cluster of one member."""
+    return [
+        f"--data-dir={data}",
+        f"--listen-client-urls={client_url}",
+        f"--advertise-client-urls={client_url}",
+        f"--listen-peer-urls={peer_url}",
+        f"--initial-advertise-peer-urls={peer_url}",
+        f"--initial-cluster=default={peer_url}",
+        "--logger=zap",
+        "--unsafe-no-fsync",
+    ]
+
+
 class ControlPlane:
     """Keys and data are kept in the folder, so the same cluster comes back at the next start."""
 
-    def __init__(self, directory: Path, bin_dir: Path, port_for: Callable[[str], int]) -> None:
+    def __init__(self, directory: Path, bin_dir: Path, port: int, variables: Mapping[str, str]) -> None:
         self.user_kubeconfig = directory / "kubeconfig"
         self._data = directory / "kubernetes"
-        self.kubeconfig = self._data / "kubeconfig.json"
+        self.kubeconfig = own_kubeconfig(directory)
         self._logs = directory / "logs"
         self._bin_dir = bin_dir
-        self._port = port_for("kube-apiserver")
+        self._port = port
+        self._variables = variables
         self._etcd_url = f"http://{LOOPBACK}:{free_port()}"
         self._lock = threading.Lock()
         self._servers: dict[str, Server] = {}
@@ -32,7 +52,7 @@ class ControlPlane:
         self.kube = Kube.from_kubeconfig(self.kubeconfig)
 
     def start(self) -> None:
-        self._run("etcd", self._etcd_flags())
+        self._run("etcd", etcd_flags(self._data / "etcd", self._etcd_url, f"http://{LOOPBACK}:{free_port()}"))
         self.start_api_server()
 
     def start_controllers(self) -> None:
@@ -59,21 +79,8 @@ class ControlPlane:
                 server.kill()
 
     def _run(self, name: str, flags: list[str]) -> Server:
-        self._servers[name] = Server([self._bin_dir / name, *flags], self._logs / f"{name}.log")
+        self._servers[name] = Server([self._bin_dir / name, *flags], self._logs / f"{name}.log", self._variables)
         return self._servers[name]
-
-    def _etcd_flags(self) -> list[str]:
-        peer_url = f"http://{LOOPBACK}:{free_port()}"
-        return [
-            f"--data-dir={self._data / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
-            f"--listen-peer-urls={peer_url}",
-            f"--initial-advertise-peer-urls={peer_url}",
-            f"--initial-cluster=default={peer_url}",
-            "--logger=zap",
-            "--unsafe-no-fsync",
-        ]
 
     def _api_server_flags(self) -> list[str]:
         return [

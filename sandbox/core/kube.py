@@ -28,9 +28,9 @@ class KubeError(SandboxError):
 
 
 class Kube:
-    def __init__(self, url: str, tls: ssl.SSLContext, token: str | None = None) -> None:
+    def __init__(self, url: str, tls: ssl.SSLContext, token: str | None = None, proxy: str | None = None) -> None:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self._http = httpx.Client(base_url=url, verify=tls, headers=headers, timeout=60, trust_env=False)
+        self._http = httpx.Client(base_url=url, verify=tls, headers=headers, timeout=60, proxy=proxy, trust_env=False)
 
     @classmethod
     def from_kubeconfig(cls, path: Path | str) -> "Kube":

@@ -18,6 +18,8 @@ from sandbox.core.errors import CallerGoneError
 
 LOOPBACK = "127.0.0.1"
 
+_STOP_POLL_SECONDS = 0.2
+
 _log = logging.getLogger(__name__)
 
 
@@ -66,7 +68,7 @@ class WebServer(socketserver.ThreadingTCPServer):
 
     def start(self, handler: Handler) -> None:
         self.handler = handler
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[_STOP_POLL_SECONDS], daemon=True).start()
 
     def stop(self) -> None:
         if self.handler:
