@@ -47,9 +47,8 @@ def make_context(system, *sources, root=None, namespace=None, **settings):
         "mode": Mode.OFFLINE,
         "lookup": manifests.lookup(settings.get("cluster")),
         "named_for": roots[0].ref,
+        "documents": tuple(manifests.documents.values()),
     }
-    if "documents" in {field.name for field in fields(Context)}:
-        defaults["documents"] = tuple(manifests.documents.values())
     return Context(root=roots[0].document, **{**defaults, **settings})
 
 
