@@ -93,13 +93,19 @@ class LeaseKeeper:
             else:
                 records.update(lambda latest: latest.with_change(lease_id, expires_at=answer.expire_at))
 
-    def keep_alive(self, context: Context) -> Sequence[Lease]:
-        """Renews whatever is in use and due, and returns the leases in use."""
+    def keep_alive(self, context: Context) -> SyncRecord | None:
+        """Renews whatever is in use and due, the newest first, and returns the record as it then is."""
         records = Records.of(context)
-        due = [lease for lease in self._in_use(context, records) if lease.needs_renewal(context.clock())]
-        for lease in reversed(due):
+        record = records.read()
+        if record is None or not any(lease.needs_renewal(context.clock()) for lease in record.leases):
+            return record
+        version = None
+        if record.target:
+            target = ObjectRef("", "Secret", record.target.namespace, record.target.name)
+            version = version_of(read_target(context.require_cluster(), target))
+        for lease in reversed(leases_in_use(record, version)):
             self.renew(context, lease.id)
-        return self._in_use(context, records)
+        return records.read()
 
     def revoke(self, context: Context, leases: Sequence[Lease]) -> None:
         """Tries them all. One that cannot be revoked holds up the deletion until it has expired."""
@@ -130,17 +136,6 @@ class LeaseKeeper:
     def _turn(self, lease_id: str) -> threading.Semaphore:
         with self._lock:
             return self._renewing.setdefault(lease_id, threading.Semaphore())
-
-    @staticmethod
-    def _in_use(context: Context, records: Records) -> Sequence[Lease]:
-        record = records.read()
-        if record is None:
-            return ()
-        version = None
-        if record.target and any(lease.data is None for lease in record.leases):
-            ref = ObjectRef("", "Secret", record.target.namespace, record.target.name)
-            version = version_of(read_target(context.require_cluster(), ref))
-        return leases_in_use(record, version)
 
     @staticmethod
     def _note_question(records: Records, start: SyncRecord, asked_at: datetime | None) -> None:
