@@ -65,10 +65,9 @@ def _eip_conflicts(spec: Spec, observed: Observed, layout: Layout, placement: Pl
     if eip is None:
         return
     gateways = {gateway.id for gateway in (*ours.gateways, layout.gateway) if gateway}
-    # The gateway of a VPC that the shoot is leaving lets go of the EIP in the same run.
-    leaving = {vswitch.vpc_id for vswitch in ours.vswitches} - {layout.vpc.id if layout.vpc else None}
-    gateways |= {gateway.id for gateway in observed.inventory.seen.gateways if gateway.vpc_id in leaving}
-    if eip.bound_to and eip.bound_to not in gateways:
+    # A gateway that the shoot is leaving lets go of the EIP in the same run.
+    served = observed.vswitches_behind(eip.address)
+    if eip.bound_to and eip.bound_to not in gateways and not (served and served <= ours.vswitch_ids):
         message = f"EIP {eip.id} is in use by {eip.bound_to}"
         yield spec.root.problem(eip_path(placement.index), message, "Unbind it, or name another.")
     elif eip in ours.eips and eip != placement.eip:

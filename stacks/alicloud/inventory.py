@@ -23,6 +23,10 @@ class Holdings:
     ipv6_gateways: Sequence[Resource] = ()
     route_tables: Sequence[RouteTable] = ()
 
+    @property
+    def vswitch_ids(self) -> set[str]:
+        return {vswitch.id for vswitch in self.vswitches}
+
     def everything(self) -> list[Resource]:
         return [resource for resources in vars(self).values() for resource in resources]
 

@@ -95,7 +95,8 @@ def _eip(config: InfrastructureConfig, observed: Observed, layout: Layout, place
         eip = observed.inventory.eip(named)
         if eip is None:
             return UserEip(id=named, address=UNKNOWN)
-        return UserEip(id=named, address=eip.address, keep_bound=eip.address in observed.shared_addresses)
+        others = observed.vswitches_behind(eip.address) - observed.inventory.ours.vswitch_ids
+        return UserEip(id=named, address=eip.address, keep_bound=bool(others))
     return NewEip(
         marks=observed.owner.marks(in_slot("eip-natgw", placement.slot), existing),
         internet_charge_type=existing.internet_charge_type if existing else _charge_type(config, observed, layout),

@@ -12,6 +12,7 @@ from stacks.alicloud.leftovers import Leftovers, find_leftovers
 from stacks.alicloud.models import InfrastructureStatus
 from stacks.alicloud.network_reader import NetworkReader
 from stacks.alicloud.ownership import Owner
+from stacks.alicloud.resources import SnatEntry
 from stacks.alicloud.rules import CONFIG
 from stacks.alicloud.settings import AlicloudSettings
 from stacks.alicloud.spec import Spec
@@ -33,8 +34,8 @@ class Observed:
     inventory: Inventory = field(default_factory=Inventory)
     reader: NetworkReader | None = field(default=None, repr=False, compare=False)
     """For the details that only recovery needs."""
-    shared_addresses: frozenset[str] = frozenset()
-    """On the user's gateway, those that also carry other people's traffic."""
+    snat_entries: Sequence[SnatEntry] = ()
+    """Those of other people's gateways to which an EIP in the config is bound."""
     gateway_zones: Sequence[str] | None = None
     """Read only when a gateway is about to be made."""
     lacks_linked_role: bool = False
@@ -42,6 +43,10 @@ class Observed:
     old_key_instances: tuple[str, ...] = ()
     images: Sequence[ImageFacts] = ()
     leftovers: Leftovers = field(default_factory=Leftovers)
+
+    def vswitches_behind(self, address: str) -> set[str]:
+        """The IDs of the vSwitches that `snat_entries` send through an address."""
+        return {entry.vswitch_id for entry in self.snat_entries if address in entry.address.split(",")}
 
 
 def observe(context: Context, spec: Spec, settings: AlicloudSettings) -> Observed:
@@ -66,7 +71,7 @@ def observe(context: Context, spec: Spec, settings: AlicloudSettings) -> Observe
     inventory = take_inventory(reader, owner, config, thorough=spec.deleting)
     layout = lay_out(config, owner, inventory) if config else None
     observed = Observed(owner=owner, layout=layout, account=account, inventory=inventory, reader=reader)
-    observed = replace(observed, shared_addresses=_shared_addresses(reader, spec, observed))
+    observed = replace(observed, snat_entries=_borrowed_entries(reader, spec, inventory))
     if spec.deleting or config is None or layout is None:
         return replace(observed, leftovers=find_leftovers(client, reader, owner, inventory))
 
@@ -95,17 +100,10 @@ def _status_source(context: Context) -> Document:
     return live if (flow_data(live) or {}).get(STACK_KEY, context.stack) == context.stack else root
 
 
-def _shared_addresses(reader: NetworkReader, spec: Spec, observed: Observed) -> frozenset[str]:
-    gateway = observed.layout.gateway if observed.layout else None
-    if gateway is None or spec.config is None or spec.config.networks.vpc.manages_gateway:
-        return frozenset()
-    if not set(spec.config.user_eip_ids) & set(gateway.addresses):
-        return frozenset()
-    ours = {vswitch.id for vswitch in observed.inventory.ours.vswitches}
-    entries = (entry for table in gateway.snat_table_ids for entry in reader.snat_entries(table))
-    return frozenset(
-        address for entry in entries if entry.vswitch_id not in ours for address in entry.address.split(",")
-    )
+def _borrowed_entries(reader: NetworkReader, spec: Spec, inventory: Inventory) -> list[SnatEntry]:
+    named = set(spec.config.user_eip_ids if spec.config else ())
+    gateways = (g for g in inventory.seen.gateways if g not in inventory.ours.gateways and named & set(g.addresses))
+    return [entry for gateway in gateways for table in gateway.snat_table_ids for entry in reader.snat_entries(table)]
 
 
 def _warn_of_missing_images(context: Context, spec: Spec) -> None:

@@ -134,7 +134,7 @@ def _parents(resource: Resource) -> list[str]:
 
 def _egress(reader: NetworkReader, gateway: Gateway, ours: Holdings, user_eips: Sequence[str]) -> Iterator[Owned]:
     """The SNAT entries of our vSwitches, and the associations that serve them and nobody else."""
-    vswitches = {vswitch.id for vswitch in ours.vswitches}
+    vswitches = ours.vswitch_ids
     entries = [entry for table_id in gateway.snat_table_ids for entry in reader.snat_entries(table_id)]
     our_entries = [entry for entry in entries if entry.vswitch_id in vswitches]
     used = {entry.address for entry in our_entries}

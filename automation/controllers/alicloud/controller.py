@@ -24,6 +24,7 @@ FINALIZER = "extensions.gardener.cloud/infrastructure"
 
 class AlicloudController(Controller):
     system: AlicloudSystem
+    watches_managed_objects = False
 
     def kinds(self) -> Sequence[Kind]:
         return [INFRASTRUCTURE]
