@@ -1,0 +1,1 @@
+"""The objects of one Cluster API cluster."""

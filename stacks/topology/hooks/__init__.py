@@ -1,0 +1,1 @@
+"""Runtime SDK extensions and lifecycle hooks."""

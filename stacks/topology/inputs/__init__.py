@@ -1,0 +1,1 @@
+"""Loads a Cluster with its class and templates, from files or from a ClusterTopology."""

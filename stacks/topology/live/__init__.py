@@ -1,0 +1,1 @@
+"""Reads what exists, and compares it with what is wanted."""

@@ -1,0 +1,1 @@
+"""Which version each object gets in this pass."""

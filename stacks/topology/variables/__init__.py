@@ -1,0 +1,1 @@
+"""The class's variables: schemas, defaults and validation."""
