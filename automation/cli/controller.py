@@ -3,6 +3,7 @@
 import signal
 import socket
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Annotated, Any
 
 import structlog
@@ -15,13 +16,14 @@ from automation.controllers.registry import load_controller
 from automation.driver.driver import Driver
 from automation.runtime.election import Election
 from automation.runtime.health import serve_probes
+from automation.runtime.informers import CRDS
 from automation.runtime.logs import configure_logging
 from automation.runtime.manager import Manager
 from automation.runtime.pods import PodRoster
 from automation.runtime.settings import RuntimeSettings
 from automation.tools.toolchain import Toolchain
 from stacks.errors import StackwrightError
-from stacks.kubernetes.client import KubernetesCluster, Selection, connect
+from stacks.kubernetes.client import KubernetesCluster, connect
 from stacks.kubernetes.cluster import ClusterError
 from stacks.naming import DEFAULT_ENVIRONMENT
 
@@ -109,7 +111,7 @@ def _check_selector(cluster: KubernetesCluster, selector: str) -> None:
     if not selector:
         return
     try:
-        next(cluster.pages(Selection(api_version="v1", kind="Namespace", labels=selector, metadata_only=True)))
+        next(cluster.pages(replace(CRDS, labels=selector)))
     except ClusterError as error:
         if error.status == 400:
             raise usage_error(f"--watch-label-selector is not valid: {error}") from None

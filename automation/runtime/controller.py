@@ -89,6 +89,10 @@ class Controller(ABC):
         """The mean time between drift checks. None makes none."""
         return timedelta(seconds=run.settings.drift_interval_seconds) or None
 
+    def is_checked(self, root: Document) -> bool:
+        """Asked once for each object."""
+        return self.check_interval is not None
+
     def check(self, run: Run) -> Status:
         """Work that needs no engine, such as a health check. It runs beside the passes, even during a long one.
 

@@ -87,9 +87,9 @@ class Dispatcher:
             self._forget(key)
             drift = Drift(key, self._services.cluster, self._services.dependencies)
             memory = self._memories[key] = Memory(uid=root.get("metadata", "uid"), drift=drift)
-        if kind.controller.check_interval and not memory.is_checked:
-            memory.is_checked = True
-            self._queue.add(replace(key, check=True), routine=True)
+            memory.is_checked = kind.controller.is_checked(root)
+            if memory.is_checked:
+                self._queue.add(replace(key, check=True), routine=True)
         return Reconciliation(self._services, kind.controller, key, root, memory).reconcile(self._failures.get(key, 0))
 
     def _conclude(self, key: Key, verdict: Verdict) -> str:
@@ -137,7 +137,7 @@ class Dispatcher:
     def _check(self, key: Key) -> None:
         kind = self._kinds[key.system, key.ref.group, key.ref.kind]
         controller, memory = kind.controller, self._memories.get(replace(key, check=False))
-        if memory is None or controller.check_interval is None:
+        if memory is None or not memory.is_checked or controller.check_interval is None:
             return
         self._queue.add_after(key, controller.check_interval.total_seconds())
         try:

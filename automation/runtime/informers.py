@@ -9,7 +9,7 @@ from stacks.manifests.document import Document
 
 FIRST_LISTING_SECONDS = 10
 
-_CRDS = Selection(api_version="apiextensions.k8s.io/v1", kind="CustomResourceDefinition", metadata_only=True)
+CRDS = Selection(api_version="apiextensions.k8s.io/v1", kind="CustomResourceDefinition", metadata_only=True)
 
 
 class Informers:
@@ -21,7 +21,7 @@ class Informers:
 
     def watch_crds(self) -> None:
         """Comes before the other informers, so that a CRD cannot arrive unseen between the two."""
-        self.start("", _CRDS.kind, lambda: _CRDS, self).tried.wait(FIRST_LISTING_SECONDS)
+        self.start("", CRDS.kind, lambda: CRDS, self).tried.wait(FIRST_LISTING_SECONDS)
 
     def start(self, group: str, kind: str, select: Callable[[], Selection | None], listener: Listener) -> Informer:
         informer = Informer(f"{kind}.{group}".rstrip("."), self._cluster, select, listener)

@@ -205,7 +205,7 @@ class Reconciliation:
         phase = Phase.SETTLED if result.settled else Phase.PENDING
         self._remember(phase, **changes)
         self._reporter.succeeded(result)
-        if controller.check_interval and result.outcome is not Outcome.SKIPPED:
+        if self._memory.is_checked and result.outcome is not Outcome.SKIPPED:
             self._services.wake(replace(self._key, check=True))
         self._services.dependencies.keep_references(self._key, self._lookup.asked, pending=not result.settled)
         pause = decision.look_again if decision.look_again is not None or result.settled else _PENDING_PAUSE
