@@ -1,7 +1,5 @@
 """`stackwright sandbox`: a local cluster and simulated clouds to try things on."""
 
-import enum
-import json
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,11 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
+from automation.cli.options import Format, Output, Systems
+from automation.cli.output import print_json, print_table, say, usage_error
 from automation.tools.toolchain import Toolchain
 from sandbox.client import DIRECTORY_VARIABLE, Sandbox
 from sandbox.core.errors import SandboxError
+from sandbox.registry import CLOUDS
 from stacks.errors import Remedy, StackwrightError
-from stacks.registry import load_systems
 
 app = typer.Typer(help="Run a local cluster and simulated clouds.", no_args_is_help=True)
 
@@ -31,33 +31,36 @@ _OUTRANKING = (
 )
 
 
-class Format(enum.StrEnum):
-    TEXT = "text"
-    JSON = "json"
+def _known_cloud(name: str | None) -> str | None:
+    if name is not None and name not in CLOUDS:
+        raise usage_error(f"there is no simulated cloud named {name!r}", f"Use one of {', '.join(CLOUDS)}.")
+    return name
 
 
 Directory = Annotated[Path, typer.Option("--dir", envvar=DIRECTORY_VARIABLE, help="Where the sandbox keeps its data.")]
-Output = Annotated[Format, typer.Option("--output", "-o", help="The form of the report.")]
-CloudName = Annotated[str | None, typer.Option("--cloud", help="Only this cloud: alicloud, azure or infisical.")]
+CloudName = Annotated[
+    str | None, typer.Option("--cloud", callback=_known_cloud, help=f"Only this cloud: {', '.join(CLOUDS)}.")
+]
 Account = Annotated[str | None, typer.Option("--account", help="Only this account.")]
 
 
 @app.command()
-def up(directory: Directory = _DEFAULT_DIRECTORY) -> None:
+def up(directory: Directory = _DEFAULT_DIRECTORY, systems: Systems = None) -> None:
     """Start the sandbox in the background, with CRDs and demo credentials in place."""
+    from automation.cli.session import Session
     from sandbox import lifecycle
     from sandbox.core.control_plane import BINARIES
 
     toolchain = Toolchain.default()
     for name in BINARIES:
         toolchain.binary(name)
-    crds = [crd for system in load_systems() for crd in system.crds()]
+    crds = [crd for system in Session(system_names=systems).systems for crd in system.crds()]
     with _reported():
         sandbox = lifecycle.start(
             directory, bin_dir=toolchain.bin_dir, plugins_dir=toolchain.pulumi_home / "plugins", crds=crds
         )
-    typer.echo("The sandbox is running. To use it in this shell:")
-    typer.echo(f'  eval "$(stackwright sandbox env --dir {shlex.quote(str(sandbox.directory))})"')
+    say("The sandbox is running. To use it in this shell:")
+    say(f'  eval "$(stackwright sandbox env --dir {shlex.quote(str(sandbox.directory))})"')
 
 
 @app.command()
@@ -67,7 +70,7 @@ def down(directory: Directory = _DEFAULT_DIRECTORY) -> None:
 
     with _reported():
         stopped = lifecycle.stop(directory)
-    typer.echo("The sandbox has stopped." if stopped else f"No sandbox is running in {directory}.")
+    say("The sandbox has stopped." if stopped else f"No sandbox is running in {directory}.")
 
 
 @app.command()
@@ -77,10 +80,10 @@ def env(directory: Directory = _DEFAULT_DIRECTORY, output: Output = Format.TEXT)
         variables = Sandbox.connect(directory).environment()
     variables |= {name: "" for name in _OUTRANKING if os.environ.get(name)}
     if output is Format.JSON:
-        typer.echo(json.dumps(variables, indent=2))
+        print_json(variables)
         return
     for name, value in variables.items():
-        typer.echo(f"export {name}={shlex.quote(value)}")
+        say(f"export {name}={shlex.quote(value)}")
 
 
 @app.command()
@@ -127,11 +130,11 @@ def fault(
     """Make a simulated cloud slow, or make it fail."""
     adds_fault = delay is not None or error is not None
     if not adds_fault and not clear:
-        raise typer.BadParameter("Give --delay, --error or --clear.")
+        raise usage_error("no fault was named", "Give --delay, --error or --clear.")
     if adds_fault and cloud is None:
-        raise typer.BadParameter("Name the cloud with --cloud.")
+        raise usage_error("no cloud was named", "Give --cloud.")
     if times is not None and error is None:
-        raise typer.BadParameter("--times needs --error.")
+        raise usage_error("--times counts refused calls", "Give --error too.")
     with _reported():
         sandbox = Sandbox.connect(directory)
         if clear:
@@ -152,9 +155,6 @@ def _reported() -> Iterator[None]:
 
 def _report(rows: Sequence[Mapping[str, Any]], columns: Sequence[str], output: Format) -> None:
     if output is Format.JSON:
-        typer.echo(json.dumps(rows, indent=2))
-        return
-    lines = [[column.upper() for column in columns], *([str(row[column]) for column in columns] for row in rows)]
-    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
-    for line in lines:
-        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+        print_json(rows)
+    else:
+        print_table(columns, ([row[column] for column in columns] for row in rows))

@@ -79,7 +79,7 @@ def _sdk_failures(kind: ResourceType, inputs: Properties) -> dict[str, str]:
         "type": "Attribute must be a {expected}",
     }
     with _sdk_lock:
-        found = list(mismatches(_args_class(kind.token), inputs))
+        found = list(mismatches(args_class(kind.token), inputs))
     return {each.path: wording[each.problem].format(path=each.path, expected=each.expected) for each in found}
 
 
@@ -95,7 +95,7 @@ def _value_failures(kind: ResourceType, inputs: Properties) -> dict[str, str]:
 
 
 @functools.cache
-def _args_class(token: str) -> type:
+def args_class(token: str) -> type:
     _, path, name = token.split(":")
-    args_class: type = getattr(importlib.import_module(f"pulumi_alicloud.{path.partition('/')[0]}"), f"{name}Args")
-    return args_class
+    found: type = getattr(importlib.import_module(f"pulumi_alicloud.{path.partition('/')[0]}"), f"{name}Args")
+    return found
