@@ -1,0 +1,1 @@
+"""The Garden system: a virtual garden, its keys and their rotation."""

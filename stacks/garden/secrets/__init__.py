@@ -1,0 +1,1 @@
+"""The secrets manager: create-only Secrets outside the stack, labelled as gardener-operator labels its own."""
