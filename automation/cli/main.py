@@ -11,7 +11,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from automation.cli.output import ExitCode, print_error, report_failure, say
 
-# By help panel: the name, where it lives in this package, and its line in the help.
+# By section of the help: the name, where it lives in this package, and its line in the help.
 _COMMANDS = {
     "Check and plan": [
         ("validate", "offline:validate", "Check manifests offline and list every problem."),
@@ -50,9 +50,14 @@ class _LazyGroup(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        for panel, commands in _COMMANDS.items():
-            for name, _, summary in commands:
-                self.add_command(TyperCommand(name, help=summary, rich_help_panel=panel))
+        for name in _TARGETS:
+            self.add_command(TyperCommand(name))
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _TARGETS))
+        for title, commands in _COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, _, summary in commands])
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in _TARGETS:
@@ -62,7 +67,7 @@ class _LazyGroup(TyperGroup):
 
 def _load(name: str) -> Any:
     target = pkgutil.resolve_name(f"automation.cli.{_TARGETS[name]}")
-    holder = typer.Typer(rich_markup_mode="markdown")
+    holder = typer.Typer(rich_markup_mode=None)
     if isinstance(target, typer.Typer):
         holder.add_typer(target, name=name, no_args_is_help=True)
     else:
@@ -80,8 +85,8 @@ app = typer.Typer(
     cls=_LazyGroup,
     no_args_is_help=True,
     add_completion=False,
-    rich_markup_mode="markdown",
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     epilog="Exit codes: 0 done, 1 failed, 2 bad input or usage, 3 held for approval, 4 unexpected changes.",
 )
 

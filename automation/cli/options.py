@@ -29,6 +29,7 @@ Files = Annotated[
         "--filename",
         "-f",
         envvar="STACKWRIGHT_FILENAME",
+        metavar="PATH",
         readable=False,
         help="A manifest file, a folder of them, or `-` for standard input. Repeatable.",
     ),

@@ -78,7 +78,7 @@ def report_failure(error: Exception) -> ExitCode:
         return ExitCode.BAD_INPUT
     if isinstance(error, ValidationError) and error.title.endswith("Settings"):
         for detail in error.errors():
-            print_error(f"setting {'.'.join(map(str, detail['loc'])) or error.title}: {detail['msg']}")
+            print_error(f"{_setting_name(error.title, detail['loc'])}: {detail['msg']}")
         return ExitCode.BAD_INPUT
     print_error(describe_failure(error))
     return ExitCode.FAILED
@@ -91,6 +91,16 @@ def describe_failure(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     # The text of an error that nobody foresaw could hold a secret.
     return f"unexpected {type(error).__name__}. This is a bug; set STACKWRIGHT_DEBUG=1 to see where it happened."
+
+
+def _setting_name(settings_class: str, location: Sequence[str | int]) -> str:
+    """The variable behind a field. Pydantic's error names only the class, which knows the prefix."""
+    from pydantic_settings import BaseSettings
+
+    classes = (found for found in BaseSettings.__subclasses__() if found.__name__ == settings_class)
+    prefix = next((found.model_config.get("env_prefix", "") for found in classes), "")
+    name = str(location[0]) if location else "*"
+    return name if name.isupper() else f"{prefix}{name}".upper()
 
 
 def _labelled(label: str, colour: str, text: str) -> None:

@@ -114,15 +114,10 @@ class Previewer:
         steps = tuple(compare(stack.root.system, old, new))
         if new is None:
             return replace(self._blank(stack.root), steps=steps)
-        known = _effects(old) if old else []
+        known = old.plan.decision.listed_effects if old else []
         report = self._with_plan(stack.root, new.plan)
-        effects = tuple(effect for effect in _effects(new) if effect not in known)
+        effects = tuple(effect for effect in new.plan.decision.listed_effects if effect not in known)
         return replace(report, steps=steps, effects=effects, notes=(*notes, *report.notes))
 
     def _render(self, manifests: Manifests, root: Root) -> Rendering:
         return self.session.driver.render(root.system, self.session.context(manifests, root, Mode.OFFLINE))
-
-
-def _effects(rendering: Rendering) -> list[str]:
-    decision = rendering.plan.decision
-    return [effect.describe() for effect in (*decision.effects, *decision.final_effects)]

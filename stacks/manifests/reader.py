@@ -1,6 +1,7 @@
 """Reads files, folders and standard input into documents. It knows no kinds but `List`."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from stacks.manifests.yaml_text import Parsed, YamlError, parse_documents
 
 STANDARD_INPUT_NAME = "<stdin>"
 
+_KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 _TYPE_FIELDS = ("apiVersion", "kind")
 
 
@@ -139,4 +141,10 @@ def _type_problem(parsed: Parsed, file: str) -> Problem | None:
             return Problem(field=name, message="is required", fix=fix, file=file, line=line)
         if not isinstance(body[name], str):
             return Problem(field=name, message="must be a string", file=file, line=parsed.lines.get((name,), line))
+    if not _KIND.fullmatch(body["kind"]):
+        return Problem(field="kind", message="is not a kind", fix="Use letters and digits.", file=file, line=line)
+    if isinstance(body.get("items"), list) and "spec" not in body and not body["kind"].endswith("List"):
+        return Problem(
+            field="kind", message="has items, but is no list", fix="Did you mean 'List'?", file=file, line=line
+        )
     return None

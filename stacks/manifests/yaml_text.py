@@ -29,6 +29,14 @@ _VERSION_DIRECTIVE = re.compile(r"^%YAML 1\.[12][ \t]*$", re.MULTILINE)
 _WHITESPACE = re.compile(r"\s*")
 # What JSON allows in a string and YAML does not. The first branch only steps over an escaped backslash.
 _JSON_ONLY = re.compile(r"\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_LIKELY_CAUSES = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "\u00a0": "Replace the no-break space on this line or the one above with an ordinary space.",
+    r"^```": "Remove the Markdown fence.",
+    r"^\s*//": "JSON has no comments.",
+    r"^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    r"\{\{": "If the file is a template, render it first.",
+}
 
 
 @dataclass(frozen=True)
@@ -242,8 +250,9 @@ class _Builder:
             message = f"invalid YAML: {error.problem}"
             if error.context_mark and error.context_mark.line != line:
                 message += f" {error.context} from line {self._first_line + error.context_mark.line}"
-            indented_with_tab = re.match(r" *\t", "".join(self._text.split("\n")[line : line + 1]))
-            fix = "Indent with spaces, not tabs." if indented_with_tab else "Check the indentation and the quotes."
+            nearby = "\n".join(self._text.split("\n")[max(0, line - 1) : line + 1])
+            likely = (fix for pattern, fix in _LIKELY_CAUSES.items() if re.search(pattern, nearby, re.MULTILINE))
+            fix = next(likely, "Check the indentation and the quotes.")
             return YamlError(message, self._first_line + line, fix)
         forbidden = yaml.reader.Reader.NON_PRINTABLE.search(self._text)
         line = self._text.count("\n", 0, forbidden.start()) if forbidden else 0

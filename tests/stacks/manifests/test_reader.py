@@ -86,6 +86,8 @@ def test_every_problem_is_reported_at_once():
         write("text.yaml", "hello"),
         write("typo.yaml", "\napiversion: v1\nkind: Secret"),
         write("sealed.yaml", "apiVersion: ENC[AES256_GCM,data:x]\nkind: ENC[AES256_GCM,data:y]"),
+        write("list.yaml", "apiVersion: v1\nkind: list\nitems: []"),
+        write("pasted.yaml", "apiVersion: v1\nkind:\u00a0Secret\nmetadata: {}"),
         write("large.yaml", b"#" * (files.MOST_BYTES + 1)),
     ) == [
         "absent.yaml: cannot be read: no such file or directory",
@@ -94,6 +96,9 @@ def test_every_problem_is_reported_at_once():
         "typo.yaml:2: apiVersion: is required. Correct the spelling of 'apiversion'.",
         "sealed.yaml:1: is encrypted with SOPS. "
         "Decrypt the file first, as in `sops decrypt FILE | stackwright up -f - --yes`.",
+        "list.yaml:1: kind: has items, but is no list. Did you mean 'List'?",
+        "pasted.yaml:3: invalid YAML: could not find expected ':' while scanning a simple key from line 2. "
+        "Replace the no-break space on this line or the one above with an ordinary space.",
         "large.yaml: is larger than 32 MiB. Split it into several files.",
     ]
 
