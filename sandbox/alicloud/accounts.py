@@ -47,8 +47,7 @@ def account_of(key_id: str) -> str:
 class Accounts:
     """Any well-formed key is an account of its own, unless its ID contains `refused`.
 
-    A signed request does not reveal its secret. So a key's signatures are checked from the moment that
-    a control or the provider has named its secret, and any other secret is refused from then on.
+    A signed request does not reveal its secret, so only the signatures of keys that were issued here are verified.
     """
 
     def __init__(self, store: Store) -> None:
@@ -58,9 +57,8 @@ class Accounts:
         key = self._store.get(_KEYS, key_id)
         return str(key.private["account"]) if key else account_of(key_id)
 
-    def learn(self, key_id: str, secret: str) -> None:
-        if len(secret) >= _SHORTEST_SECRET and not self._store.get(_KEYS, key_id):
-            self._put_key(key_id, account_of(key_id), secret)
+    def issue_demo_key(self) -> None:
+        self._put_key(DEMO_KEY_ID, account_of(DEMO_KEY_ID), DEMO_KEY_SECRET)
 
     def authenticate(self, key_id: str, proves: Callable[[str], bool]) -> None:
         """`proves` says whether the caller holds the given secret."""

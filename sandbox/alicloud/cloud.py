@@ -36,7 +36,7 @@ class AlibabaCloud(Cloud):
         }
 
     def install_demo(self) -> Sequence[Manifest]:
-        Accounts(self.store).learn(DEMO_KEY_ID, DEMO_KEY_SECRET)
+        Accounts(self.store).issue_demo_key()
         return [
             {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": DEMO_NAMESPACE}},
             {

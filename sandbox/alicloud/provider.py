@@ -29,7 +29,6 @@ class AlicloudProvider(Provider):
         # Without a key the real provider uses the person's own login, which here is the demo account's.
         self._key_id = config.get("accessKey") or DEMO_KEY_ID
         self._secret = config.get("secretKey", "") if config.get("accessKey") else DEMO_KEY_SECRET
-        self._accounts.learn(self._key_id, self._secret)
         self._account = self._accounts.owner(self._key_id)
 
     def check(self, new: Resource, old_inputs: Properties) -> Properties:

@@ -1,5 +1,6 @@
 """What runs in a container's place: the real binary, a simulated server, or nothing."""
 
+import functools
 import ssl
 import time
 from collections.abc import Mapping, Sequence
@@ -45,7 +46,7 @@ class RealProgram(Program):
         super().__init__(ports)
         self._probe = probe
         self._keeps_data = keeps_data
-        self._launch = lambda: Server(command, log, variables)
+        self._launch = functools.partial(Server, command, log, variables)
         self._start()
 
     def require_ready(self) -> None:
