@@ -43,7 +43,7 @@ def hold_for(stack: str, steps: Iterable[Step]) -> Hold | None:
     held.sort(key=lambda step: (step.urn, step.id or ""))
     if not held:
         return None
-    content = [[step.urn, step.id, {cause.path: cause.new for cause in step.causes}] for step in held]
+    content = [[step.op, step.urn, step.id, {cause.path: cause.new for cause in step.causes}] for step in held]
     return Hold(steps=held, digest=_digest(stack, content))
 
 

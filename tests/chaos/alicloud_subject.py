@@ -36,7 +36,7 @@ class Network(Subject):
             "alicloud", "create", account=self.account, region=REGION, token=tokens.EIP, inputs=inputs
         )
         self._users_eip = eip["id"]
-        self._path = f"/apis/extensions.gardener.cloud/v1alpha1/namespaces/{namespace}/infrastructures/network"
+        self.path = f"/apis/extensions.gardener.cloud/v1alpha1/namespaces/{namespace}/infrastructures/network"
 
     def manifests(self, revision):
         example = {
@@ -60,16 +60,16 @@ class Network(Subject):
             self._kube.apply(manifest)
 
     def delete(self):
-        self._kube.delete(self._path)
+        self._kube.delete(self.path)
 
     def is_ready(self):
-        live = self._kube.get(self._path)
+        live = self._kube.get(self.path)
         status = live.get("status", {})
         succeeded = status.get("lastOperation", {}).get("state") == "Succeeded"
         return succeeded and status.get("observedGeneration") == live["metadata"]["generation"]
 
     def is_gone(self):
-        return self._kube.get(self._path) is None
+        return self._kube.get(self.path) is None
 
     def contents(self):
         items = self._sandbox.inventory("alicloud", self.account)
