@@ -1,0 +1,17 @@
+- apiGroups: [extensions.gardener.cloud]
+  resources: [infrastructures]
+  verbs: [get, list, watch, patch]
+- apiGroups: [extensions.gardener.cloud]
+  resources: [infrastructures/status]
+  verbs: [patch]
+- apiGroups: [extensions.gardener.cloud]
+  resources: [clusters]
+  verbs: [get, list, watch]
+# Credentials are read. A take-over also reads terraformer's state, and a deletion removes what terraformer left.
+- apiGroups: [""]
+  resources: [secrets, configmaps]
+  verbs: [get, list, watch, patch, delete]
+# A terraformer Pod may still be running.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
