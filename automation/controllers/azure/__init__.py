@@ -1,0 +1,1 @@
+"""The controller for Azure Service Operator kinds."""

@@ -1,0 +1,111 @@
+"""Reconciles ASO's objects, and writes their status as ASO does."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from automation.controllers.azure.claims import Claims
+from automation.controllers.azure.retries import BLOCKED, Severity, Verdict, judge
+from automation.driver.results import Outcome, Result
+from automation.runtime.conditions import Condition
+from automation.runtime.controller import Controller, Status
+from automation.runtime.run import Run
+from stacks.azure import annotations
+from stacks.azure.extensions.base import Extension
+from stacks.azure.extensions.registry import extension_for
+from stacks.azure.observation import read_resource
+from stacks.azure.performing import NOT_FOUND, POST_CHECK_FAILED
+from stacks.azure.replies import status_of
+from stacks.azure.spec import Spec
+from stacks.azure.system import AzureSystem
+from stacks.errors import StackwrightError
+from stacks.manifests.document import Document, Kind
+
+_READ_BACK_AFTER = (NOT_FOUND, POST_CHECK_FAILED, "FailedWritingAdditionalKubernetesObjects")
+
+
+class AzureController(Controller):
+    watches_managed_objects = False
+    system: AzureSystem
+
+    def __init__(self, system: AzureSystem) -> None:
+        super().__init__(system)
+        self._claims = Claims(system.settings.operator_namespace)
+
+    def kinds(self) -> Sequence[Kind]:
+        return self.system.watched_kinds()
+
+    def api_version(self, kind: Kind, served: Sequence[str]) -> str | None:
+        """A later ASO may serve only versions that the table does not list."""
+        public = [version for version in served if not version.endswith("storage")]
+        return super().api_version(kind, served) or max(public, default=None)
+
+    def finalizer(self, root: Document) -> str:
+        return annotations.FINALIZER
+
+    def ignores(self, run: Run) -> bool:
+        if rival := self._claims.rival_operator(run.root):
+            fix = f"To take it over, set STACKWRIGHT_AZURE_OPERATOR_NAMESPACE={rival}."
+            run.event("Overlap", f"The operator in the namespace {rival} has claimed this object. {fix}", warning=True)
+        return rival is not None
+
+    def begin(self, run: Run) -> None:
+        if run.deleting:
+            return
+        if not self._claims.is_current(run, self.system.load(run.context())):
+            # The plan proves that the credential can see the resource, so an object that it cannot stays deletable.
+            self._claims.claim(run, run.plan().spec)
+        run.writer.set_metadata(annotations={annotations.RECONCILED_GENERATION: str(run.generation)})
+
+    def working_status(self, run: Run) -> Status:
+        if run.deleting:
+            return _not_ready(run, "Deleting", Severity.INFO, "The resource is being deleted")
+        return _not_ready(run, "Reconciling", Severity.INFO, "The resource is being reconciled")
+
+    def status(self, run: Run, result: Result) -> Status:
+        if result.outcome is Outcome.DESTROYED:
+            return {}
+        spec, reply = result.plan.spec, result.plan.observed.reply
+        if pending := result.plan.decision.pending:
+            return _from_azure(run, spec, reply) | _not_ready(run, BLOCKED, Severity.WARNING, "; ".join(pending))
+        if result.outcome is Outcome.APPLIED:
+            reply = self._read(spec)
+        status = _from_azure(run, spec, reply)
+        run.writer.set_metadata(annotations=extension_for(spec.row).on_success(status))
+        ready = Condition(type="Ready", status=True, reason="Succeeded", extra={"observedGeneration": run.generation})
+        return {**status, "conditions": run.conditions(ready)}
+
+    def failure_status(self, run: Run, error: StackwrightError) -> Status:
+        verdict, status = self._judge(run, error), {}
+        if error.code in _READ_BACK_AFTER and not run.deleting:
+            with suppress(StackwrightError):
+                spec = self.system.load(run.context())
+                status = _from_azure(run, spec, self._read(spec))
+        return status | _not_ready(run, verdict.reason, verdict.severity, error.message)
+
+    def retry_after(self, run: Run, error: StackwrightError, failures: int) -> timedelta | None:
+        backoff = self._judge(run, error).backoff
+        return None if backoff is None else error.retry_after or backoff.after(failures)
+
+    def _judge(self, run: Run, error: StackwrightError) -> Verdict:
+        row = self.system.table.get(run.root.ref.group, run.root.kind)
+        return judge(error, extension_for(row) if row else Extension(), deleting=run.deleting)
+
+    def _read(self, spec: Spec) -> Mapping[str, Any] | None:
+        return read_resource(spec, self.system.reconciler.arm(spec))
+
+
+def _from_azure(run: Run, spec: Spec, reply: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Replaces all but the conditions."""
+    stale = dict.fromkeys(field for field in run.root.get("status", default={}) if field != "conditions")
+    if not reply:
+        return stale
+    return {**stale, **status_of(reply, spec.row, spec.payload), "azureApiVersion": spec.payload.api_version}
+
+
+def _not_ready(run: Run, reason: str, severity: Severity, message: str) -> dict[str, Any]:
+    extra = {"severity": severity.value, "observedGeneration": run.generation}
+    return {
+        "conditions": run.conditions(Condition(type="Ready", status=False, reason=reason, message=message, extra=extra))
+    }

@@ -1,0 +1,1 @@
+"""One Azure Resource Manager resource with its provider."""

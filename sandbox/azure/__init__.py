@@ -1,0 +1,1 @@
+"""A simulated Azure: sign-in, Resource Manager and the azure-native provider."""

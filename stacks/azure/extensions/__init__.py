@@ -1,0 +1,1 @@
+"""What particular ARM types need beyond a PUT and a DELETE."""
