@@ -53,7 +53,7 @@ def to_body(type_: ResourceType, inputs: Body) -> Body:
     if isinstance(listed := flat.get("identity", {}).get("userAssignedIdentities"), list):
         flat["identity"] = {**flat["identity"], "userAssignedIdentities": {id_: {} for id_ in listed}}
     flat = _renamed(flat, _ARM_NAMES.get(type_.token.partition(":")[2], {}))
-    if "properties" in input_names(type_) and set(flat) <= {*_ENVELOPE, "extendedLocation", "properties"}:
+    if _keeps_properties(type_):
         return flat
     # An extension's `type` is its own, and not the resource type.
     return _nested(flat, _ENVELOPE - {"type"}, in_network=":network:" in type_.token)
@@ -62,7 +62,7 @@ def to_body(type_: ResourceType, inputs: Body) -> Body:
 def to_outputs(type_: ResourceType, body: Body) -> Body:
     names = {arm: sdk for sdk, arm in _ARM_NAMES.get(type_.token.partition(":")[2], {}).items()}
     flat = body
-    if "properties" not in output_names(type_) or "properties" in body.get("properties", {}):
+    if "properties" not in output_names(type_) or ("properties" in input_names(type_) and not _keeps_properties(type_)):
         flat = _hoisted(body, in_network=":network:" in type_.token)
     return {key: value for key, value in _renamed(flat, names).items() if key in output_names(type_)}
 
@@ -71,12 +71,19 @@ def as_inputs(type_: ResourceType, outputs: Body) -> Body:
     """The part of the outputs that can be written."""
     flat = {**outputs.get("properties", {}), **outputs} if "properties" not in input_names(type_) else outputs
     inputs = {key: v for key, v in flat.items() if key in input_names(type_) and key not in type_.parameters}
+    if isinstance(properties := inputs.get("properties"), dict):
+        inputs["properties"] = {key: value for key, value in properties.items() if key != "provisioningState"}
     if isinstance(identity := inputs.get("identity"), dict):
         identity = {key: value for key, value in identity.items() if key not in ("principalId", "tenantId")}
         if identity.get("userAssignedIdentities"):
             identity["userAssignedIdentities"] = list(identity["userAssignedIdentities"])
         inputs["identity"] = identity
     return inputs
+
+
+def _keeps_properties(type_: ResourceType) -> bool:
+    beside = input_names(type_) - {*type_.parameters, *_ENVELOPE, "apiVersion", "extendedLocation"}
+    return beside == {"properties"}
 
 
 def _nested(flat: Body, outer: set[str], *, in_network: bool) -> Body:

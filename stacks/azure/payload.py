@@ -32,7 +32,7 @@ def bare_payload(root: Document, row: Row, id_: str) -> Payload:
     """With only the inputs that name the resource, which is all that a deletion needs."""
     token = row.token or generic.TOKEN
     if row.variants:
-        token = row.variants[_variant(root, row)]
+        _, token = _variant(root, row)
     resource = sdk.resource_type(token)
     if resource is None:
         message = f"its row in the kind table names {token}, which the installed SDK does not have"
@@ -56,7 +56,7 @@ def full_payload(root: Document, row: Row, bare: Payload, sources: Sources, extr
         return replace(bare, inputs=converter.convert(entries_of(root.get(*path, default={}), path), path, bare.inputs))
     entries = [entry for entry in entries_of(root.get(*_SPEC, default={}), _SPEC) if entry.key not in _OPERATOR_FIELDS]
     if row.variants:
-        wrapper = next(entry for entry in entries if entry.key in row.variants)
+        wrapper = next(entry for entry in entries if entry.key == _variant(root, row)[0])
         entries = [*(entry for entry in entries if entry is not wrapper), *entries_of(wrapper.value, wrapper.path)]
     elif bare.is_generic and not row.keeps_properties:
         inner = {entry.key: entry.value for entry in entries if entry.key not in generic.ENVELOPE}
@@ -64,8 +64,14 @@ def full_payload(root: Document, row: Row, bare: Payload, sources: Sources, extr
     return replace(bare, inputs=converter.convert(entries, _SPEC, bare.inputs))
 
 
-def _variant(root: Document, row: Row) -> str:
-    chosen = [name for name in row.variants if isinstance(root.get(*_SPEC, name), Mapping)]
+def _variant(root: Document, row: Row) -> tuple[str, str]:
+    """The wrapper's key and its class. Later versions of ASO add the kind to the key, as in `readWriteDatabase`."""
+    chosen = [
+        (key, token)
+        for name, token in row.variants.items()
+        for key in (name, f"{name}{row.kind}")
+        if isinstance(root.get(*_SPEC, key), Mapping)
+    ]
     if len(chosen) != 1:
         raise InputError(root.problem(_SPEC, f"must hold exactly one of {', '.join(row.variants)}"))
     return chosen[0]

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from stacks.azure.generic import ENVELOPE
 from stacks.azure.matching import sdk_name, variant_for
 from stacks.azure.payload import Payload
 from stacks.azure.sdk import ANYTHING, ListOf, MapOf, OneOf, Shape, Struct
@@ -16,10 +17,12 @@ _SHORTEST_SECRET_SOUGHT = 6
 def status_of(reply: Mapping[str, Any], row: Row, payload: Payload) -> dict[str, Any]:
     """The reply with ARM's own keys, flattened where ASO flattens it, and without any secret that it echoes."""
     outputs = payload.resource.outputs
-    inner = outputs.fields["properties"].shape if "properties" in outputs.fields else outputs
+    inner = outputs if _is_flattened(reply, outputs) else outputs.fields["properties"].shape
     status = _flattened_fields(reply, outputs, row)
     if isinstance(properties := reply.get("properties"), Mapping):
-        status["properties"] = _flattened(properties, inner, row)
+        status["properties"] = (
+            _flattened_fields(properties, inner, row) if isinstance(inner, Struct) else _flattened(properties, inner, row)
+        )
     status = status if row.keeps_properties else _hoisted(status)
     if "conditions" in status:
         status["properties_conditions"] = status.pop("conditions")
@@ -34,7 +37,7 @@ def in_sdk_shape(value: Any, shape: Shape, row: Row) -> Any:
         case MapOf(item), Mapping():
             return {key: in_sdk_shape(each, item, row) for key, each in value.items()}
         case Struct() as struct, Mapping():
-            flat = value if "properties" in struct.fields else _hoisted(value)
+            flat = _hoisted(value) if _is_flattened(value, struct) else value
             named = {
                 sdk_name(key.removeprefix("properties_"), struct.fields, row.renamed): v for key, v in flat.items()
             }
@@ -87,7 +90,7 @@ def _flattened(value: Any, shape: Shape, row: Row) -> Any:
         case MapOf(item), Mapping():
             return {key: _flattened(each, item, row) for key, each in value.items()}
         case Struct() as struct, Mapping():
-            return _flattened_fields(value if "properties" in struct.fields else _hoisted(value), struct, row)
+            return _flattened_fields(_hoisted(value) if _is_flattened(value, struct) else value, struct, row)
     return value
 
 
@@ -97,6 +100,16 @@ def _flattened_fields(value: Mapping[str, Any], struct: Struct, row: Row) -> dic
         return struct.fields[name].shape if name else ANYTHING
 
     return {key: _flattened(item, shape_of(key), row) for key, item in value.items() if item is not None}
+
+
+def _is_flattened(value: Mapping[str, Any], struct: Struct) -> bool:
+    """A few types flatten ARM's `properties`, and then have a field of that name from inside it."""
+    if "properties" not in struct.fields:
+        return True
+    inner, written = struct.fields["properties"].shape, value.get("properties")
+    own = struct.fields.keys() - {*ENVELOPE, "id", "name", "properties", "type"}
+    own -= inner.fields.keys() if isinstance(inner, Struct) else set()
+    return isinstance(written, Mapping) and not isinstance(inner, OneOf) and not own.isdisjoint(written)
 
 
 def _hoisted(value: Mapping[str, Any]) -> dict[str, Any]:
