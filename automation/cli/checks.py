@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from automation.cli.output import print_warning
-from stacks.errors import InputError, Problem
+from automation.cli.output import describe_failure, print_warning
+from stacks.errors import InputError, Problem, StackwrightError
 from stacks.manifests.collection import Root
 from stacks.system import Context
 
@@ -22,6 +22,10 @@ def check_each(
             return check(root)
         except InputError as error:
             return error
+        except StackwrightError:
+            raise
+        except Exception as error:
+            raise StackwrightError(str(root.document.problem((), describe_failure(error)))) from None
 
     pool = ThreadPoolExecutor(threads)
     try:

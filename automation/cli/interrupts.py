@@ -32,4 +32,5 @@ def orderly_interrupts(driver: Driver) -> Iterator[threading.Event]:
         for number, handler in previous.items():
             signal.signal(number, handler)
     if stopping.is_set():
+        note("Interrupted. Run the command again to carry on.")
         raise KeyboardInterrupt

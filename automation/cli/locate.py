@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from automation.cli.session import Session
+from automation.runtime.annotations import last_pass
 from stacks.errors import InputError
 from stacks.kubernetes.cluster import ClusterError
 from stacks.manifests.collection import Root
@@ -32,6 +33,9 @@ def find_objects(session: Session, stacks: Iterable[str], environments: Iterable
                 names = {stack_name(environment, root.ref) for environment in candidates}
             except InputError:
                 continue
+            # An object that a controller runs under another environment only has the same name.
+            if remembered := last_pass(root.document):
+                names &= {remembered.stack}
             for stack in names & wanted:
                 found.setdefault(stack, root)
     return found

@@ -1,6 +1,5 @@
 """The `stackwright` command. A subcommand's module is imported only when it runs, so that help is quick."""
 
-import os
 import pkgutil
 import sys
 from importlib import metadata
@@ -101,7 +100,7 @@ def _root(
 
 
 def run(arguments: list[str]) -> int:
-    """Runs one command and returns its exit code. Only `STACKWRIGHT_DEBUG` lets a traceback out."""
+    """Runs one command and returns its exit code."""
     try:
         typer.main.get_command(app).main(arguments, prog_name="stackwright")
     except SystemExit as stop:
@@ -110,8 +109,6 @@ def run(arguments: list[str]) -> int:
             return ExitCode.FAILED
         return stop.code or ExitCode.DONE
     except Exception as error:
-        if os.environ.get("STACKWRIGHT_DEBUG"):
-            raise
         return report_failure(error)
     return ExitCode.DONE
 

@@ -76,4 +76,4 @@ def release(
     if stack not in known:
         print_warning("this backend had no state for the stack. If the controller uses another, release it there too.")
     if root and not root.document.get("metadata", "deletionTimestamp"):
-        say(f"{root.document.ref} can now be deleted. To manage it again, remove its annotation {SUSPEND}.")
+        say(f"{root.document.ref} is suspended. To manage it again, remove its annotation {SUSPEND}.")

@@ -2,7 +2,9 @@
 
 import enum
 import json
+import os
 import sys
+import traceback
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -85,6 +87,9 @@ def report_failure(error: Exception) -> ExitCode:
 
 
 def describe_failure(error: Exception) -> str:
+    """One message for any error. With `STACKWRIGHT_DEBUG` set, it also prints the traceback."""
+    if os.environ.get("STACKWRIGHT_DEBUG"):
+        note("".join(traceback.format_exception(error)))
     if isinstance(error, StackwrightError):
         return error.message
     if isinstance(error, OSError) and error.strerror:

@@ -60,8 +60,6 @@ def _live_objects(session: Session, summaries: Sequence[StackSummary]) -> Mappin
 
 def _row(summary: StackSummary, live: Root | None) -> dict[str, Any]:
     remembered = last_pass(live.document) if live else None
-    if remembered and remembered.stack != summary.stack:
-        live = remembered = None
     state = describe_state(live.document) if live else "new"
     if state == "new":
         state = "interrupted" if summary.interrupted else "applied" if summary.resources else "empty"

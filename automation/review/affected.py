@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from stacks.errors import StackwrightError
 from stacks.manifests.collection import Manifests, Root
 from stacks.manifests.document import ObjectRef
 from stacks.manifests.lookup import RecordingLookup
@@ -58,12 +57,12 @@ def _body(manifests: Manifests, ref: ObjectRef) -> object:
 
 
 def _asked_for(root: Root, context: Context) -> set[ObjectRef]:
-    """What a failed load asked for before it failed is all that could mend it."""
+    """What a failed load asked for before it failed is all that could mend it. The preview reports the failure."""
     lookup = RecordingLookup(context.lookup)
-    with suppress(StackwrightError):
+    with suppress(Exception):
         make_plan(root.system, replace(context, lookup=lookup, mode=Mode.OFFLINE, cluster=None))
     if context.mode is not Mode.OFFLINE:
-        with suppress(StackwrightError):
+        with suppress(Exception):
             root.system.load(replace(context, lookup=lookup))
     return lookup.asked
 

@@ -10,6 +10,8 @@ from stacks.system import AnySystem
 
 def compare(system: AnySystem, old: Rendering | None, new: Rendering | None) -> list[Step]:
     """No step is a replacement, since only a provider can tell. Both renders must come from one driver."""
+    if new and new.plan.decision.args is None:
+        return []  # such a pass leaves the stack as it is
     before = {resource.urn: resource for resource in old.resources} if old else {}
     steps = []
     if new:
@@ -20,8 +22,7 @@ def compare(system: AnySystem, old: Rendering | None, new: Rendering | None) -> 
             elif changes := _changes(previous, resource):
                 steps.append(_step(system, new, Op.UPDATE, resource, changes))
     if old:
-        explainer = new if new and new.plan.decision.args is not None else old
-        steps.extend(_step(system, explainer, Op.DELETE, resource) for resource in before.values())
+        steps.extend(_step(system, new or old, Op.DELETE, resource) for resource in before.values())
     return steps
 
 

@@ -79,6 +79,9 @@ def test_the_comments_digest_releases_exactly_that_plan(
     (removed,) = stackwright("preview", "-f", "head", "--since", "base", "-o", "json").json()["stacks"]
     assert (removed["removed"], [step["op"] for step in removed["steps"]]) == (True, ["delete"] * 15)
 
+    # The same name in another environment is not this object's stack.
+    assert "no stack named" in stackwright("release", network.stack("elsewhere"), code=2).stderr
+
     # Once released, the object goes at once and its network stays.
     mark = sandbox.mark()
     stackwright("release", stack)
