@@ -4,7 +4,9 @@ import base64
 import json
 import ssl
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ Object = dict[str, Any]
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 FIELD_MANAGER = "sandbox"
+
+_CRDS_AT_ONCE = 4
 
 
 class KubeError(SandboxError):
@@ -66,9 +70,8 @@ class Kube:
     def delete(self, path: str) -> None:
         self._unless_absent("DELETE", path)
 
-    def apply(self, manifest: Mapping[str, Any], *, force: bool = True) -> Object:
-        query = f"fieldManager={FIELD_MANAGER}&force={str(force).lower()}"
-        return self.request("PATCH", f"{self.path_of(manifest)}?{query}", manifest, "application/apply-patch+yaml")
+    def apply(self, manifest: Mapping[str, Any]) -> Object:
+        return self._apply_at(self.path_of(manifest), manifest, force=True)
 
     def path_of(self, manifest: Mapping[str, Any]) -> str:
         version, metadata = manifest["apiVersion"], manifest["metadata"]
@@ -95,31 +98,37 @@ class Kube:
         except httpx.TransportError:
             return False
 
-    def install_crds(self, crds: Iterable[Mapping[str, Any]]) -> None:
+    def install_crds(self, crds: Sequence[Mapping[str, Any]]) -> None:
         """Waits until they are served. One that somebody else installed is left as it is."""
-        names = []
-        for crd in crds:
-            names.append(crd["metadata"]["name"])
-            try:
-                self.apply(crd, force=False)
-            except KubeError as error:
-                if error.status != httpx.codes.CONFLICT:
-                    raise
-        self.wait_for_crds(names)
+        with ThreadPoolExecutor(_CRDS_AT_ONCE) as pool:
+            list(pool.map(self._install_crd, crds))
+        self.wait_for_crds(crd["metadata"]["name"] for crd in crds)
 
     def wait_for_crds(self, names: Iterable[str]) -> None:
+        wanted, plurals = set(names), defaultdict(set)
+        for spec in (crd["spec"] for crd in self.items(CRDS) if crd["metadata"]["name"] in wanted):
+            for version in (version["name"] for version in spec["versions"] if version["served"]):
+                plurals[f"{spec['group']}/{version}"].add(spec["names"]["plural"])
         deadline = time.monotonic() + START_SECONDS
-        for name in names:
-            while not self._serves(self.request("GET", f"{CRDS}/{name}")):
+        for api_version, expected in plurals.items():
+            while absent := expected - self._served(api_version):
                 if time.monotonic() > deadline:
-                    raise SandboxError(f"The API server did not come to serve {name}.")
+                    raise SandboxError(f"The API server did not come to serve {', '.join(absent)} in {api_version}.")
                 time.sleep(0.05)
 
-    def _serves(self, crd: Object) -> bool:
-        spec = crd["spec"]
-        versions = [version["name"] for version in spec["versions"] if version["served"]]
-        listings = (self.get(f"/apis/{spec['group']}/{version}") or {"resources": []} for version in versions)
-        return all(spec["names"]["plural"] in (item["name"] for item in found["resources"]) for found in listings)
+    def _install_crd(self, crd: Mapping[str, Any]) -> None:
+        try:
+            self._apply_at(f"{CRDS}/{crd['metadata']['name']}", crd, force=False)
+        except KubeError as error:
+            if error.status != httpx.codes.CONFLICT:
+                raise
+
+    def _apply_at(self, path: str, manifest: Mapping[str, Any], *, force: bool) -> Object:
+        query = f"fieldManager={FIELD_MANAGER}&force={str(force).lower()}"
+        return self.request("PATCH", f"{path}?{query}", manifest, "application/apply-patch+yaml")
+
+    def _served(self, api_version: str) -> set[str]:
+        return {resource["name"] for resource in (self.get(f"/apis/{api_version}") or {}).get("resources", ())}
 
     def _unless_absent(self, *request: Any) -> Object | None:
         try:

@@ -18,6 +18,8 @@ START_SECONDS = 180
 _PORTS = range(15000, 32000)
 _STOP_SECONDS = 5
 _LOG_TAIL_LINES = 15
+# The servers are Go programs, and start much sooner if they collect garbage less often.
+_GO_COLLECTOR = {"GOGC": "400", "GOMEMLIMIT": "1536MiB"}
 
 _handed_out: set[int] = set()
 
@@ -46,7 +48,11 @@ class Server:
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as output:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env={**os.environ, **(variables or {})}
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, **_GO_COLLECTOR, **(variables or {})},
             )
 
     @property
