@@ -93,6 +93,8 @@ class NetworkArgs:
     zones: tuple[ZoneArgs, ...]
     pod_cidr: str | Unknown
     security_group: Marks
+    rule_description: str
+    """Rules take no tags, so this alone tells ours from those that users add."""
     ipv6_gateway: NewIpv6Gateway | UserIpv6Gateway | None = None
     route_table: Marks | None = None
 

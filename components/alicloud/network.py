@@ -41,6 +41,7 @@ class ShootNetwork(pulumi.ComponentResource):
             vpc_cidr=to_input(args.vpc.cidr),
             pod_cidr=to_input(args.pod_cidr),
             marks=args.security_group,
+            rule_description=args.rule_description,
         )
         self.security_group_id = NodeSecurityGroup("nodes", group, child).group_id
 

@@ -19,6 +19,7 @@ class NodeSecurityGroupArgs:
     vpc_cidr: pulumi.Input[str]
     pod_cidr: pulumi.Input[str]
     marks: Marks
+    rule_description: str
 
 
 class NodeSecurityGroup(pulumi.ComponentResource):
@@ -26,6 +27,7 @@ class NodeSecurityGroup(pulumi.ComponentResource):
 
     def __init__(self, name: str, args: NodeSecurityGroupArgs, opts: pulumi.ResourceOptions | None = None) -> None:
         super().__init__("stackwright:alicloud:NodeSecurityGroup", name, None, opts)
+        self._rule_description = args.rule_description
         self.group_id = ecs.SecurityGroup(
             "security-group",
             security_group_name=f"{args.cluster}-sg",
@@ -51,6 +53,7 @@ class NodeSecurityGroup(pulumi.ComponentResource):
             cidr_ip=source,
             policy="accept",
             priority=1,
+            description=self._rule_description,
             # A group in a VPC takes nothing else, and without it the provider makes a malformed ID.
             nic_type="intranet",
             opts=pulumi.ResourceOptions(parent=self),

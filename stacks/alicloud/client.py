@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
+from urllib.request import getproxies
 
 from pydantic import SecretStr
 
@@ -107,6 +108,9 @@ class Client:
         values = {"RegionId": self.region, **{name: str(value) for name, value in query.items()}}
         timeouts = RuntimeOptions(connect_timeout=_CONNECT_TIMEOUT_MS, read_timeout=_READ_TIMEOUT_MS)
         config = models.Config(endpoint=host, protocol=protocol, user_agent="stackwright", **self._login())
+        if protocol == "http" and "http" in getproxies():
+            # Plain HTTP is for local endpoints. The client ignores NO_PROXY, so the endpoint is made its own proxy.
+            config.http_proxy = f"http://{host}"
         try:
             body: Json = client.Client(config).call_api(params, models.OpenApiRequest(query=values), timeouts)["body"]
             return body

@@ -6,7 +6,8 @@ from stacks.alicloud.layout import Layout, Placement, user_gateways
 from stacks.alicloud.models import InfrastructureConfig
 from stacks.alicloud.observation import Observed
 from stacks.alicloud.ownership import clusters_of, marked_stack
-from stacks.alicloud.rules import DUAL_STACK, VPC, ZONES, eip_path, overlap
+from stacks.alicloud.resources import Vpc
+from stacks.alicloud.rules import DUAL_STACK, VPC, ZONES, eip_path, inside, overlap
 from stacks.alicloud.spec import Spec
 from stacks.errors import Problem
 
@@ -57,7 +58,7 @@ def conflicts(spec: Spec, config: InfrastructureConfig, observed: Observed, layo
     for placement in layout.placements:
         yield from _eip_conflicts(spec, observed, layout, placement)
     if layout.vpc:
-        yield from _neighbour_conflicts(spec, config, observed, layout, layout.vpc.id)
+        yield from _neighbour_conflicts(spec, config, observed, layout, layout.vpc)
 
 
 def _eip_conflicts(spec: Spec, observed: Observed, layout: Layout, placement: Placement) -> Iterator[Problem]:
@@ -76,15 +77,20 @@ def _eip_conflicts(spec: Spec, observed: Observed, layout: Layout, placement: Pl
 
 
 def _neighbour_conflicts(
-    spec: Spec, config: InfrastructureConfig, observed: Observed, layout: Layout, vpc_id: str
+    spec: Spec, config: InfrastructureConfig, observed: Observed, layout: Layout, home: Vpc
 ) -> Iterator[Problem]:
-    inventory, vpc = observed.inventory, config.networks.vpc
+    inventory, vpc, vpc_id = observed.inventory, config.networks.vpc, home.id
+    ranges = (home.cidr, *home.secondary_cidrs)
     neighbours = inventory.others(inventory.seen.vswitches, vpc_id)
     for placement in layout.placements:
         zone = placement.zone
-        if other := next((vswitch for vswitch in neighbours if overlap(zone.cidr, vswitch.cidr)), None):
+        path = (*ZONES, placement.index, zone.cidr_field)
+        if vpc.id and not any(inside(zone.cidr, cidr) for cidr in ranges):
+            message = f"{zone.cidr} is not inside VPC {vpc_id}"
+            yield spec.root.problem(path, message, f"Choose a part of {' or '.join(ranges)}.")
+        elif other := next((vswitch for vswitch in neighbours if overlap(zone.cidr, vswitch.cidr)), None):
             message = f"{zone.cidr} overlaps {other.cidr} of vSwitch {other.id}, which is not this stack's"
-            yield spec.root.problem((*ZONES, placement.index, zone.cidr_field), message, "Choose a free range.")
+            yield spec.root.problem(path, message, "Choose a free range.")
 
     moving_in = vpc.id and not any(resource.vpc_id == vpc_id for resource in inventory.ours.everything())
     residents = [*neighbours, *inventory.others(inventory.seen.gateways, vpc_id)]

@@ -74,7 +74,7 @@ class CloudError(StackwrightError):
 
     def __init__(self, message: str, *, code: str, status: int = 0) -> None:
         remedy = Remedy.PERSON if gardener_code(code) in _NEEDS_A_PERSON else Remedy.RETRY
-        super().__init__(message, remedy=remedy, code=code)
+        super().__init__(message, remedy=Remedy.WAIT if passes(code) else remedy, code=code)
         self.status = status
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stacks.alicloud.models import PROVIDER_API_VERSION
-from stacks.alicloud.upstream_state import FLOW_STATE, STACK_KEY, flow_data
+from stacks.alicloud.upstream_state import FLOW_STATE, STACK_KEY, USER_OWNED_KEY, flow_data
 from stacks.manifests.document import Document
 
 CHECKPOINT_KEY = "Stackwright/Checkpoint"
@@ -68,11 +68,12 @@ def _pack(checkpoint: Mapping[str, Any]) -> str:
 
 def _ids(outputs: Mapping[str, Any]) -> dict[str, str]:
     ids = {key: outputs.get(output, "") for key, output in _ID_KEYS.items()}
+    ids[USER_OWNED_KEY] = ",".join(outputs["userOwnedIds"])
     # Upstream has room for one entry a zone name, and keeps the first.
     for zone in reversed(outputs["zones"]):
         prefix = f"Zones/{zone['name']}"
         ids[f"{prefix}/Suffix"] = f"z{int(zone['slot'])}"
         ids[f"{prefix}/VSwitch"] = zone["vswitchId"]
-        ids[f"{prefix}/NATGatewayElasticIP"] = zone["eipId"] if zone["eipIsOurs"] else ""
+        ids[f"{prefix}/NATGatewayElasticIP"] = "" if zone["eipId"] in outputs["userOwnedIds"] else zone["eipId"]
         ids[f"{prefix}/NATGatewayElasticIPAddress"] = zone["egressAddress"]
     return ids

@@ -36,6 +36,7 @@ def network_args(spec: Spec, config: InfrastructureConfig, observed: Observed, l
         zones=tuple(_zone(config, observed, layout, placement) for placement in layout.placements),
         pod_cidr=spec.shoot.networking.pods if spec.shoot else UNKNOWN,
         security_group=_security_group(config, owner, layout),
+        rule_description=owner.description,
         ipv6_gateway=_ipv6_gateway(config, owner, layout),
         route_table=owner.marks("rt", layout.route_table) if vpc.use_custom_route_table else None,
     )

@@ -25,7 +25,12 @@ class NetworkReader:
 
     def vpcs(self, query: Json) -> list[Vpc]:
         return [
-            Vpc(**_common(row, "VpcId", "VpcName"), cidr=row["CidrBlock"], has_ipv6=bool(row.get("Ipv6CidrBlock")))
+            Vpc(
+                **_common(row, "VpcId", "VpcName"),
+                cidr=row["CidrBlock"],
+                secondary_cidrs=tuple(items_at(row, "SecondaryCidrBlocks.SecondaryCidrBlock")),
+                has_ipv6=bool(row.get("Ipv6CidrBlock")),
+            )
             for row in self._numbered("DescribeVpcs", "Vpcs.Vpc", query)
         ]
 
@@ -86,6 +91,7 @@ class NetworkReader:
                 ports=row["PortRange"],
                 cidr=row["SourceCidrIp"],
                 priority=int(row["Priority"]),
+                description=row.get("Description") or "",
             )
             for row in self._by_token("DescribeSecurityGroupAttribute", "Permissions.Permission", query, ecs=True)
             if row["Policy"].lower() == "accept" and row.get("SourceCidrIp")

@@ -49,13 +49,17 @@ class Owner:
     def cluster_tag(self) -> str:
         return f"{_CLUSTER_TAG}{self.cluster}"
 
+    @property
+    def description(self) -> str:
+        return f"{_DESCRIPTION}{self.stack}"
+
     def claim(self, resource: Resource, *, may_inherit: bool = True) -> Claim:
         """`may_inherit` is false for the kinds that the config says the user brings."""
         mark, clusters = marked_stack(resource), clusters_of(resource)
         recorded = resource.id in self.recorded.made or resource.id in self.recorded.used
         if mark:
             return Claim.NONE if mark != self.stack else Claim.RECORD if recorded else Claim.MARK
-        if not may_inherit or (clusters and self.cluster not in clusters):
+        if not may_inherit or resource.id in self.recorded.user_owned or (clusters and self.cluster not in clusters):
             return Claim.NONE
         looks_made = bool(clusters) or resource.name.startswith(f"{self.cluster}-")
         if resource.id in self.recorded.made or (recorded and looks_made):
@@ -76,6 +80,6 @@ class Owner:
             **(extra or {}),
         }
         if existing is None:
-            return Marks(tags=dict(sorted(ours.items())), description=f"{_DESCRIPTION}{self.stack}")
+            return Marks(tags=dict(sorted(ours.items())), description=self.description)
         added = {key: value for key, value in existing.tags.items() if not key.startswith(_SYSTEM_TAGS)}
         return Marks(tags=dict(sorted({**added, **ours}.items())), description=existing.description or None)

@@ -6,7 +6,7 @@ from typing import Any
 import pulumi
 import pulumi_alicloud
 
-from components.alicloud.args import InfrastructureArgs, NewEip
+from components.alicloud.args import InfrastructureArgs, NetworkArgs, UserEip, UserGateway, UserIpv6Gateway, UserVpc
 from components.alicloud.network import ShootNetwork
 from components.inputs import to_input
 
@@ -22,7 +22,6 @@ def declare(args: InfrastructureArgs) -> Mapping[str, Any]:
             "slot": zone.slot,
             "vswitchId": network.vswitch_ids[zone.slot],
             "eipId": network.egress[zone.slot].eip_id,
-            "eipIsOurs": isinstance(zone.eip, NewEip) and not zone.eip.keep_on_delete,
             "egressAddress": network.egress[zone.slot].address,
         }
         for zone in args.network.zones
@@ -34,8 +33,17 @@ def declare(args: InfrastructureArgs) -> Mapping[str, Any]:
         "ipv6GatewayId": network.ipv6_gateway_id,
         "routeTableId": network.route_table_id,
         "zones": zones,
+        "userOwnedIds": _user_owned_ids(args.network, network),
     }
     return {name: value for name, value in outputs.items() if value is not None}
+
+
+def _user_owned_ids(args: NetworkArgs, network: ShootNetwork) -> list[Any]:
+    """What the network uses and never deletes."""
+    parts = (args.vpc, args.gateway, args.ipv6_gateway)
+    ids = [to_input(part.id) for part in parts if isinstance(part, UserVpc | UserGateway | UserIpv6Gateway)]
+    kept = (zone.slot for zone in args.zones if isinstance(zone.eip, UserEip) or zone.eip.keep_on_delete)
+    return [*ids, *(network.egress[slot].eip_id for slot in kept)]
 
 
 def _provider(args: InfrastructureArgs) -> pulumi_alicloud.Provider:

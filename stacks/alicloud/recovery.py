@@ -8,6 +8,7 @@ from stacks.alicloud.inventory import Holdings, take_inventory
 from stacks.alicloud.layout import Layout
 from stacks.alicloud.network_reader import NetworkReader
 from stacks.alicloud.observation import Observed
+from stacks.alicloud.ownership import Owner
 from stacks.alicloud.resources import Eip, Gateway, Resource, Route, RouteTable, Rule, SnatEntry, Vpc, VSwitch
 from stacks.alicloud.spec import Spec
 from stacks.system import Found, Owned, Wanted
@@ -77,7 +78,9 @@ def owned(spec: Spec, observed: Observed) -> list[Owned]:
             found += _egress(reader, gateway, ours, user_eips)
     for table in ours.route_tables:
         found += _routing(reader, table, ours, spec.cluster)
-    return [*found, *_terraform_rules(reader, observed, ours)]
+    for group in ours.security_groups:
+        found += _rules(reader, observed.owner, group.id)
+    return found
 
 
 def _marked(observed: Observed, wanted: Wanted) -> list[Resource]:
@@ -167,13 +170,12 @@ def _routing(reader: NetworkReader, table: RouteTable, ours: Holdings, cluster: 
             yield Owned(type=names.ROUTE, id=route.id, inputs=_route_fields(route), depends_on=[table.id, route.hop_id])
 
 
-def _terraform_rules(reader: NetworkReader, observed: Observed, ours: Holdings) -> Iterator[Owned]:
-    """Only Terraform's state tells the wide rules of old releases from rules that users added."""
-    groups = {group.id for group in ours.security_groups}
-    for rule in observed.owner.recorded.rules:
-        if rule.group_id in groups and rule in reader.rules(rule.group_id):
+def _rules(reader: NetworkReader, owner: Owner, group_id: str) -> Iterator[Owned]:
+    """Those with our mark, and those in Terraform's state, which may hold the wide rules of old releases."""
+    for rule in reader.rules(group_id):
+        if rule.description == owner.description or rule in owner.recorded.rules:
             inputs = {**_rule_fields(rule), "type": "ingress", "policy": "accept", "nicType": "intranet"}
-            yield Owned(type=names.RULE, id=rule.id, inputs=inputs, depends_on=[rule.group_id])
+            yield Owned(type=names.RULE, id=rule.id, inputs=inputs, depends_on=[group_id])
 
 
 def _snat_fields(entry: SnatEntry) -> dict[str, Any]:

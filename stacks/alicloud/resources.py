@@ -16,6 +16,7 @@ class Resource:
 @dataclass(frozen=True, kw_only=True)
 class Vpc(Resource):
     cidr: str
+    secondary_cidrs: tuple[str, ...] = ()
     has_ipv6: bool = False
 
 
@@ -85,6 +86,7 @@ class Rule:
     ports: str
     cidr: str
     priority: int
+    description: str = field(default="", compare=False)
 
     @property
     def id(self) -> str:

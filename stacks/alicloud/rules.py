@@ -13,6 +13,8 @@ VPC: FieldPath = (*CONFIG, "networks", "vpc")
 ZONES: FieldPath = (*CONFIG, "networks", "zones")
 DUAL_STACK: FieldPath = (*CONFIG, "dualStack", "enabled")
 
+_VPC_PREFIXES = range(8, 29)
+_VSWITCH_PREFIXES = range(16, 30)
 # Dual stack needs network load balancers, which only these regions offer.
 _NLB_REGIONS = frozenset(
     {f"ap-northeast-{number}" for number in (1, 2)}
@@ -47,6 +49,13 @@ def broken_rules(
         yield from _dual_stack_rules(root, config, region)
 
 
+def doubtful_zones(root: Document, config: InfrastructureConfig, region: str) -> Iterator[Problem]:
+    """Only worth a warning, since nothing promises how zones are named."""
+    for index, zone in enumerate(config.networks.zones):
+        if not zone.name.startswith(region):
+            yield root.problem((*ZONES, index, "name"), f"{zone.name} does not look like a zone of {region}")
+
+
 def _vpc_rules(root: Document, config: InfrastructureConfig, networking: Networking | None) -> Iterator[Problem]:
     vpc = config.networks.vpc
     if (vpc.id is None) == (vpc.cidr is None):
@@ -54,6 +63,8 @@ def _vpc_rules(root: Document, config: InfrastructureConfig, networking: Network
     if vpc.use_custom_route_table and not vpc.manages_gateway:
         message = "needs a NAT gateway of the shoot's own"
         yield root.problem((*VPC, "useCustomRouteTable"), message, "Set gardenerManagedNATGateway to true.")
+    if vpc.cidr:
+        yield from _size_rule(root, (*VPC, "cidr"), vpc.cidr, _VPC_PREFIXES)
     if vpc.cidr is None or networking is None:
         return
     if networking.nodes and not inside(networking.nodes, vpc.cidr):
@@ -70,6 +81,7 @@ def _zone_rules(
     if not cidr:
         yield root.problem(path, "is required", "Give the range of the zone's nodes.")
         return
+    yield from _size_rule(root, path, cidr, _VSWITCH_PREFIXES)
     if vpc_cidr and not inside(cidr, vpc_cidr):
         yield root.problem(path, f"{cidr} is not inside the VPC's range {vpc_cidr}", "Choose a part of that range.")
     elif networking and networking.nodes and not inside(cidr, networking.nodes):
@@ -82,6 +94,12 @@ def _zone_rules(
     # Inside a new VPC, the same overlap is reported for the VPC.
     if networking and not (vpc_cidr and inside(cidr, vpc_cidr)):
         yield from _cluster_overlaps(root, path, cidr, networking)
+
+
+def _size_rule(root: Document, path: FieldPath, cidr: str, prefixes: range) -> Iterator[Problem]:
+    if IPv4Network(cidr).prefixlen not in prefixes:
+        fix = f"Use a prefix from /{prefixes[0]} to /{prefixes[-1]}."
+        yield root.problem(path, f"Alibaba Cloud takes no range of the size of {cidr} here", fix)
 
 
 def _cluster_overlaps(root: Document, path: FieldPath, cidr: str, networking: Networking) -> Iterator[Problem]:

@@ -9,7 +9,7 @@ from components.values import UNKNOWN
 from stacks.alicloud.credentials import read_access_key
 from stacks.alicloud.flow_state import has_checkpoint
 from stacks.alicloud.models import CLUSTER, InfrastructureConfig, InfrastructureSpec, Target
-from stacks.alicloud.rules import CONFIG, broken_rules
+from stacks.alicloud.rules import CONFIG, broken_rules, doubtful_zones
 from stacks.alicloud.shoot import Shoot, read_shoot
 from stacks.errors import InputError, MissingInputError
 from stacks.manifests.document import Document
@@ -72,7 +72,7 @@ def load_spec(context: Context) -> Spec:
     access_key = findings.attempt(lambda: _access_key(context, target)) if target and not lost_secret else None
     shoot = network_findings.attempt(lambda: _shoot(context, region))
     has_config = isinstance(root.get(*CONFIG), dict)
-    config = network_findings.attempt(lambda: _config(root, region, shoot)) if has_config else None
+    config = network_findings.attempt(lambda: _config(context, region, shoot)) if has_config else None
     if findings.errors:
         raise findings.error()
     return Spec(
@@ -124,8 +124,11 @@ def _shoot(context: Context, region: str) -> Shoot | None:
     return None
 
 
-def _config(root: Document, region: str, shoot: Shoot | None) -> InfrastructureConfig:
+def _config(context: Context, region: str, shoot: Shoot | None) -> InfrastructureConfig:
+    root = context.root
     config = parse(root, InfrastructureConfig, at=CONFIG)
     if problems := list(broken_rules(root, config, region, shoot.networking if shoot else None)):
         raise InputError(problems)
+    for doubt in doubtful_zones(root, config, region):
+        context.warn(doubt)
     return config

@@ -16,6 +16,8 @@ from stacks.manifests.lookup import Lookup
 FLOW_STATE = "FlowState"
 STACK_KEY = "Stackwright/Stack"
 """In a FlowState that we wrote, the stack that it belongs to."""
+USER_OWNED_KEY = "Stackwright/UserOwned"
+"""And the IDs in it that are the user's, so that no later edit of the config can make them ours."""
 
 _STATE: FieldPath = ("status", "state")
 _TERRAFORM_KEY = "terraform.tfstate"
@@ -37,6 +39,7 @@ class Recorded:
     """The IDs of resources that were made for this cluster, each with its zone's slot if it has one."""
     used: frozenset[str] = frozenset()
     """The IDs of the VPC and the gateways in a FlowState, which does not say whose they are."""
+    user_owned: frozenset[str] = frozenset()
     rules: tuple[Rule, ...] = ()
     from_upstream: bool = False
     trusts_tags: bool = False
@@ -97,7 +100,8 @@ def _from_flow(data: Mapping[str, str], zones: Sequence[str]) -> Recorded:
                 made[value] = zones.index(zone) if slot is None and zone in zones else slot
     used = frozenset(data[key] for key in ("VPC", "NatGateway", "IPV6Gateway") if key in data)
     upstream = STACK_KEY not in data
-    return Recorded(made=made, used=used, from_upstream=upstream, trusts_tags=upstream)
+    user_owned = frozenset(filter(None, data.get(USER_OWNED_KEY, "").split(",")))
+    return Recorded(made=made, used=used, user_owned=user_owned, from_upstream=upstream, trusts_tags=upstream)
 
 
 def _terraform_text(infrastructure: Document) -> str:
@@ -127,7 +131,7 @@ def _managed_instances(state: Any) -> list[tuple[str, str, Mapping[str, Any]]]:
     """The type, name and attributes of each. Data sources describe what belongs to the user."""
     if state["version"] == 4:
         return [
-            (resource["type"], resource["name"], instance["attributes"])
+            (resource["type"], resource["name"], instance.get("attributes") or instance["attributes_flat"])
             for resource in state.get("resources") or ()
             if resource["mode"] == "managed"
             for instance in resource.get("instances") or ()

@@ -158,6 +158,25 @@ def test_take_over_of_every_layout(sandbox, passes, system, account, layout, flo
     assert set(account.resources()) == users
 
 
+@pytest.mark.extended
+def test_the_wide_rule_of_an_old_release_goes_and_the_users_own_stays(sandbox, passes, system, account):
+    shoot = account.shoot()
+    tfstate = account.build_like_gardener(shoot)
+    group = account.only(tokens.SECURITY_GROUP)["id"]
+    wide = {"securityGroupId": group, "type": "ingress", "nicType": "intranet", "portRange": "1/65535"}
+    old = account.create(tokens.SECURITY_GROUP_RULE, ipProtocol="tcp", cidrIp="10.60.0.0/16", **wide)
+    account.create(tokens.SECURITY_GROUP_RULE, ipProtocol="udp", cidrIp="10.60.0.0/16", **wide)
+    fields = {"security_group_id": group, "ip_protocol": "tcp", "port_range": "1/65535", "cidr_ip": "10.60.0.0/16"}
+    entry = {"mode": "managed", "type": "alicloud_security_group_rule", "name": "allow_all_internal_tcp_in"}
+    tfstate["resources"].append({**entry, "instances": [{"attributes": {"id": "malformed:<nil>", **fields}}]})
+    shoot.infrastructure["status"] = {"state": terraformer_state(tfstate)}
+    before = set(account.resources())
+
+    passes.up(system, shoot.manifests)
+
+    assert set(account.resources()) == before - {old["id"]}
+
+
 def _rename_zone(shoot, account):
     shoot.zones[0]["name"] = f"{REGION}-k"
 

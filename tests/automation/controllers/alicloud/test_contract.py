@@ -4,6 +4,7 @@ import base64
 import json
 import zlib
 from contextlib import ExitStack, closing, contextmanager
+from datetime import timedelta
 
 import pytest
 
@@ -21,6 +22,7 @@ from tests.support.waiting import eventually
 
 OPERATION = "gardener.cloud/operation"
 FINALIZER = "extensions.gardener.cloud/infrastructure"
+MARKING = {"ModifySecurityGroupRule", "ModifySnatEntry", "TagResources"}
 
 
 class Gardenlet:
@@ -173,7 +175,7 @@ def test_take_over_from_terraformer_then_migrate_and_restore(sandbox, own_crds, 
 
     with seed(namespace) as driver:
         taken = gardenlet.wait_for("Create")
-        assert set(account.writes(mark)) == {"DetachKeyPair", "ModifySnatEntry", "TagResources"}
+        assert set(account.writes(mark)) == {"DetachKeyPair", *MARKING}
         assert (set(account.resources()), account.egress()) == (ids, addresses)
         assert taken["egressCIDRs"] == [f"{addresses[each['workers']]}/32" for each in shoot.zones]
         assert (taken["providerStatus"]["keyPairName"], account.resources()[node]["keyName"]) == ("", "")
@@ -220,7 +222,7 @@ def test_take_over_from_flow_then_a_held_change_and_a_release(
 
     with seed(namespace, reconcile_on_change=True) as driver:
         data = gardenlet.wait_for("Create")["state"]["data"]
-        assert set(account.writes(mark)) <= {"ModifySnatEntry", "TagResources"}
+        assert set(account.writes(mark)) <= MARKING
         assert (set(account.resources()), account.egress()) == (ids, addresses)
         assert (
             data.items() >= (state["data"] | {"NodesSecurityGroup": account.only(tokens.SECURITY_GROUP)["id"]}).items()
@@ -241,7 +243,8 @@ def test_take_over_from_flow_then_a_held_change_and_a_release(
         assert account.egress()["10.60.2.0/24"] == addresses["10.60.1.0/24"]
 
         mark = sandbox.mark()
-        stackwright("release", data["Stackwright/Stack"], "--yes", PULUMI_BACKEND_URL=driver.settings.backend_url)
+        variables = {"PULUMI_BACKEND_URL": driver.settings.backend_url, "STACKWRIGHT_SYSTEMS": "alicloud"}
+        stackwright("release", data["Stackwright/Stack"], "--yes", **variables)
         gardenlet.delete()
         assert (account.writes(mark), driver.stacks()) == ([], [])
 
@@ -276,3 +279,49 @@ def test_passing_errors_are_retried_and_a_namespace_takes_its_network_along(
         kube.delete(f"/api/v1/namespaces/{namespace}")
         eventually(lambda: gardenlet.get() is None, describe=lambda: json.dumps(gardenlet.status()["lastOperation"]))
     assert account.resources() == {}
+
+
+def test_bad_input_and_foreign_state_change_nothing(sandbox, own_crds, kube, namespace, account, seed):
+    shoot = account.shoot(namespace, zones=[zone("f", 0), zone("g", 0)])
+    gardenlet = Gardenlet(kube, namespace)
+    gardenlet.apply(*shoot.manifests)
+
+    with seed(namespace):
+        error = gardenlet.wait_for("Create", "Error")["lastError"]
+        assert error["codes"] == ["ERR_CONFIGURATION_PROBLEM"]
+        assert "zones[1].workers: 10.60.0.0/24 overlaps" in error["description"]
+        gardenlet.delete()
+
+        del shoot.zones[1]
+        shoot.infrastructure["metadata"]["annotations"] = {OPERATION: "wait-for-state"}
+        gardenlet.apply(shoot.infrastructure)
+        gardenlet.set_status(
+            state={"apiVersion": PROVIDER, "kind": "FlowState", "data": {"Stackwright/Stack": "other"}}
+        )
+        gardenlet.ask("restore")
+        assert "belongs to stack other" in gardenlet.wait_for("Restore", "Error")["lastError"]["description"]
+        assert gardenlet.get()["metadata"]["annotations"][OPERATION] == "restore"
+    assert account.calls() == []
+
+
+@pytest.mark.extended
+def test_the_network_is_recorded_while_an_image_is_still_being_copied(
+    sandbox, own_crds, kube, namespace, account, seed
+):
+    account.control("set_limits", image_copy_seconds=3600)
+    shoot = account.shoot(namespace)
+    shoot.add_pool(image_id=account.add("image"), encrypted=True)
+    gardenlet = Gardenlet(kube, namespace)
+    gardenlet.apply(*shoot.manifests)
+
+    with seed(namespace):
+        eventually(lambda: "encrypted copy" in gardenlet.status().get("lastOperation", {}).get("description", ""))
+        waiting = gardenlet.status()
+        assert waiting["lastOperation"]["state"] == "Processing"
+        assert waiting["state"]["data"]["VPC"] == account.only(tokens.VPC)["id"]
+
+        sandbox.advance_clock(timedelta(hours=2))
+        [image] = gardenlet.wait_for("Create")["providerStatus"]["machineImages"]
+        assert image == {"name": "linux", "version": "1.2", "id": image["id"], "encrypted": True}
+        gardenlet.delete()
+    assert set(account.counts()) == {tokens.IMAGE, tokens.ROS_STACK}
