@@ -11,6 +11,12 @@ from stacks.manifests.spelling import mistyped, nearest
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAMESPACE = re.compile(rf"(?=.{{1,63}}$){_LABEL}")
 _NAME = re.compile(rf"(?=.{{1,253}}$){_LABEL}(\.{_LABEL})*")
+# These are right as they are, although Azure, for one, has a Namespace and a Service too.
+_CORE_KINDS = (
+    *("Binding", "ComponentStatus", "ConfigMap", "Endpoints", "Event", "LimitRange", "Namespace", "Node", "Pod"),
+    *("PersistentVolume", "PersistentVolumeClaim", "PodTemplate", "ReplicationController", "ResourceQuota"),
+    *("Secret", "Service", "ServiceAccount", "Config", "Status"),
+)
 _COMMON_FIELDS = ("apiVersion", "kind", "metadata", "sops")
 ROOT_FIELDS = (*_COMMON_FIELDS, "spec", "status")
 SECRET_FIELDS = (*_COMMON_FIELDS, "type", "data", "stringData", "immutable")
@@ -54,6 +60,8 @@ class KnownKinds:
         return document.problem(("apiVersion",), "unknown API group", f"Did you mean {meant.api_version!r}?")
 
     def _find_meant(self, group: str, kind: str) -> Kind | None:
+        if not group and kind in _CORE_KINDS:
+            return None
         if name := mistyped(kind, (name for known_group, name in self._kinds if known_group == group)):
             return self._kinds[group, name]
         groups = [known_group for known_group, name in self._kinds if name == kind]

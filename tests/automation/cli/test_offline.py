@@ -6,6 +6,7 @@ import pytest
 
 from automation.cli import main, options
 from stacks.manifests.reader import documents_from_text
+from stacks.registry import SYSTEMS
 from tests.automation.cli.networks import KEY_SECRET, Network
 from tests.support.names import EXAMPLES
 
@@ -86,6 +87,13 @@ def test_validate_reports_every_problem_at_once(cli, tmp_path):
     ]
     assert all(each["line"] for each in found["problems"])
     assert found["unrelated"] == {"Namespace": 3}
+
+
+@pytest.mark.slow
+def test_all_the_examples_are_valid_together_under_all_systems(cli, monkeypatch):
+    monkeypatch.delenv("STACKWRIGHT_SYSTEMS")
+    files = [f"--filename={EXAMPLES / name / 'basic.yaml'}" for name in SYSTEMS]
+    assert {stack["system"] for stack in cli("validate", *files, "-o", "json").json()["stacks"]} == set(SYSTEMS)
 
 
 def test_objects_without_a_namespace_get_the_contexts(cli, tmp_path, monkeypatch):

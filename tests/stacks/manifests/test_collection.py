@@ -15,6 +15,7 @@ class Networks:
         return [
             Kind(group="example.dev", kind="Network", versions=("v1beta1", "v1alpha1")),
             Kind(group="example.dev", kind="Region", versions=("v1",), namespaced=False),
+            Kind(group="example.dev", kind="Service", versions=("v1",)),
             SECRET,
         ]
 
