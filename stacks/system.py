@@ -102,6 +102,8 @@ class Decision(Generic[ArgsT]):
     """Performed by the driver at the end of a pass that succeeded; in a deletion, once the stack is gone."""
     drifted: bool = False
     """Something was observed to differ from the arguments, so a matching fingerprint proves nothing."""
+    rewrite: bool = False
+    """The resources exist but are broken, so each is updated even if nothing differs."""
     unreachable: Sequence[str] = ()
     """Names of providers whose target does not answer. An update leaves their resources out; a destroy forgets them."""
     keep_resources: bool = False

@@ -36,7 +36,7 @@ def _delete_resources(run: StackPass) -> Sequence[Step]:
     # An interrupted create is missing from state, so destroying first would orphan it.
     state = run.recover().state
     if unreachable := run.plan.decision.unreachable:
-        state = run.store(without_providers(state, unreachable), run.backend.read(run.stack))
+        state = run.edit_state(lambda stored: without_providers(stored, unreachable))
     return run.run_engine(Operation.DESTROY, state, ignore_protect=True).steps if state.real_entries else ()
 
 

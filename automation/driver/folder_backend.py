@@ -1,7 +1,9 @@
-"""The folder backend. Reading its files directly saves a process for each look; writing stays the engine's job."""
+"""The folder backend. Using its files directly saves a process for each look; only the engine writes resources."""
 
 import contextlib
 import json
+import os
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -26,6 +28,7 @@ class FolderBackend(Backend):
         super().__init__(f"{_SCHEME}{folder}", workspaces)
         self._folder = folder
         self._stacks = folder / ".pulumi/stacks" / PROJECT
+        self._empty_stack: State | None = None
 
     def names(self) -> list[str]:
         with self._using_files():
@@ -49,7 +52,15 @@ class FolderBackend(Backend):
     def create(self, stack: str) -> State:
         with self._using_files():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return super().create(stack)
+        # `stack init` takes as long as a small update, mostly for a new salt, so later stacks copy the first one.
+        if self._empty_stack:
+            with contextlib.suppress(OSError):
+                self._write_new(stack, self._empty_stack)
+                return self._empty_stack
+        created = super().create(stack)
+        if "encryptionsalt" in created.stack_settings and not created.entries:
+            self._empty_stack = created
+        return created
 
     def remove(self, stack: str) -> None:
         super().remove(stack)
@@ -82,6 +93,15 @@ class FolderBackend(Backend):
             for path, run in runs.items():
                 if run not in kept:
                     path.unlink(missing_ok=True)
+
+    def _write_new(self, stack: str, state: State) -> None:
+        """Fails where the folder has lost its layout, which only `stack init` makes."""
+        checkpoint = {"stack": f"organization/{PROJECT}/{stack}", "latest": state.checkpoint["deployment"]}
+        with tempfile.NamedTemporaryFile("w", dir=self._stacks, suffix=".tmp") as draft:
+            json.dump({"version": state.checkpoint["version"], "checkpoint": checkpoint}, draft)
+            draft.flush()
+            # Unlike a rename, a link never replaces the state that someone else wrote meanwhile.
+            os.link(draft.name, self._stacks / f"{stack}.json")
 
     def _variables(self) -> Mapping[str, str]:
         # The attribute files are written in place, so a kill can leave one that makes its state unreadable.

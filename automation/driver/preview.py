@@ -11,6 +11,7 @@ from automation.driver import guard
 from automation.driver.backend import Backend
 from automation.driver.folder_backend import FolderBackend
 from automation.driver.jobs import Operation
+from automation.driver.recovery import marked_as_broken
 from automation.driver.results import Hold, Preview, Step
 from automation.driver.stack_pass import StackPass, Survey, describe_adoption
 from automation.driver.state import State
@@ -27,7 +28,7 @@ def preview(run: StackPass, workspaces: Workspaces) -> Preview:
         hold = run.deletion_hold(survey.state)
     elif decision.args is not None:
         with _recovered(run, survey, workspaces) as (backend, state):
-            refresh = bool(state.real_entries)
+            refresh = bool(state.real_entries) and not decision.rewrite
             report = run.run_engine(Operation.PREVIEW, state, refresh=refresh, ignore_protect=True, backend=backend)
         steps, hold = report.steps, run.unless_approved(run.hold(report))
     return Preview(
@@ -43,10 +44,11 @@ def preview(run: StackPass, workspaces: Workspaces) -> Preview:
 @contextlib.contextmanager
 def _recovered(run: StackPass, survey: Survey, workspaces: Workspaces) -> Iterator[tuple[Backend, State]]:
     """A backend in which the stack is as recovery would leave it: the real one, or else a passing copy."""
-    if survey.stored and not survey.repaired:
+    rewrite = run.plan.decision.rewrite
+    if survey.stored and not survey.repaired and not rewrite:
         yield run.backend, survey.stored
         return
-    state = survey.state
+    state = marked_as_broken(survey.state) if rewrite else survey.state
     if not state.secrets_provider:
         passphrase = SecretStr(secrets.token_urlsafe())
         settings = workspaces.settings.model_copy(update={"passphrase": passphrase, "secrets_provider": None})

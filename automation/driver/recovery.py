@@ -112,6 +112,12 @@ def _with_stray_dependencies(entries: Sequence[Entry], strays: Sequence[Entry], 
     return linked
 
 
+def marked_as_broken(state: State) -> State:
+    """The engine updates a resource that has an initialisation error, whatever its diff says."""
+    mark = {"initErrors": ["the resource is in a failed state"]}
+    return state.with_entries([{**entry, **mark} if is_real(entry) else entry for entry in state.entries])
+
+
 def without_providers(state: State, names: Sequence[str]) -> State:
     """Forgets the resources of these providers."""
     kept = [entry for entry in state.entries if provider_name(entry) not in names]

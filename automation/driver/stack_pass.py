@@ -1,7 +1,7 @@
 """What an update, a destroy and a preview of one stack have in common."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import SecretStr
@@ -91,7 +91,7 @@ class StackPass:
             return replace(survey, state=survey.stored or self.backend.create(self.stack))
         self.options.before_write()
         try:
-            state = self.store(survey.state, survey.stored)
+            state = self._store(survey.state, survey.stored)
         except StackwrightError as error:
             if self.options.checkpoint is None or error.code not in ("WrongPassphrase", "InvalidState"):
                 raise
@@ -103,17 +103,10 @@ class StackPass:
             self.options.on_progress(Progress(stage=Stage.ADOPTED, text=f"adopted {self.adopted[-1]}"))
         return replace(survey, state=state)
 
-    def store(self, state: State, based_on: State | None) -> State:
-        """Writes state, unless someone else is writing it or has done so since `based_on` was read."""
-        if based_on is None:
-            based_on = self.backend.create(self.stack)
-        else:
-            self.backend.check_unlocked(self.stack)
-            if self.backend.read(self.stack) != based_on:
-                raise StackLockedError(self.stack, [])
-        state = state.with_secrets_provider(state.secrets_provider or based_on.secrets_provider)
-        self.backend.write(self.stack, state)
-        return state
+    def edit_state(self, edit: Callable[[State], State]) -> State:
+        self.options.before_write()
+        stored = self.backend.read(self.stack)
+        return self._store(edit(stored or State()), stored)
 
     def run_engine(
         self,
@@ -175,6 +168,18 @@ class StackPass:
             if isinstance(error, EngineError):
                 error.failures = tuple(replace(f, message=redact(f.message, *holders)) for f in error.failures)
             raise
+
+    def _store(self, state: State, based_on: State | None) -> State:
+        """Writes state, unless someone else is writing it or has done so since `based_on` was read."""
+        if based_on is None:
+            based_on = self.backend.create(self.stack)
+        else:
+            self.backend.check_unlocked(self.stack)
+            if self.backend.read(self.stack) != based_on:
+                raise StackLockedError(self.stack, [])
+        state = state.with_secrets_provider(state.secrets_provider or based_on.secrets_provider)
+        self.backend.write(self.stack, state)
+        return state
 
     def _announce(self, effect: Effect) -> None:
         self.services.runner.workers.check_running()

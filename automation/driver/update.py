@@ -6,6 +6,7 @@ from typing import Any
 
 from automation.driver import guard
 from automation.driver.jobs import Operation
+from automation.driver.recovery import marked_as_broken
 from automation.driver.results import Hold, Outcome, Result, Step
 from automation.driver.stack_pass import StackPass
 from automation.driver.state import State
@@ -38,9 +39,11 @@ def update(run: StackPass) -> Result:
         return _finish(run, Outcome.HELD, steps=clearance.steps, hold=clearance.hold)
     if clearance.nothing_to_do:
         return _finish(run, Outcome.UNCHANGED, outputs=clearance.state.outputs)
-    report = run.run_engine(
-        Operation.UP, clearance.state, refresh=clearance.refresh, ignore_protect=clearance.ignore_protect
-    )
+    state, refresh = clearance.state, clearance.refresh
+    if run.plan.decision.rewrite:
+        # A refresh would wipe the marks off again.
+        state, refresh = run.edit_state(marked_as_broken), False
+    report = run.run_engine(Operation.UP, state, refresh=refresh, ignore_protect=clearance.ignore_protect)
     return _finish(run, Outcome.APPLIED, steps=report.steps, outputs=report.outputs)
 
 
@@ -51,7 +54,7 @@ def _clear(run: StackPass, earlier: _Clearance | None = None) -> _Clearance | No
         return None
     if earlier and earlier.fingerprint == fingerprint and not earlier.nothing_to_do:
         return earlier
-    same = fingerprint == options.fingerprint and not run.adopted
+    same = fingerprint == options.fingerprint and not run.adopted and not run.plan.decision.rewrite
     distrusted = options.refresh or run.plan.decision.drifted or options.fingerprint is None or bool(run.adopted)
     if same and not distrusted:
         return None

@@ -10,8 +10,9 @@ _LINES_OF_CONTEXT = 15
 
 
 class InstallError(StackwrightError):
-    def __init__(self, message: str) -> None:
-        super().__init__(message, code="ToolInstallFailed")
+    def __init__(self, what: str, reason: str = "") -> None:
+        super().__init__(f"{what}: {reason}" if reason else what, code="ToolInstallFailed")
+        self.reason = reason
 
 
 def run(*command: str | Path, cwd: Path | None = None, **variables: str) -> str:
@@ -19,8 +20,8 @@ def run(*command: str | Path, cwd: Path | None = None, **variables: str) -> str:
     try:
         done = subprocess.run(command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True, check=False)
     except OSError as error:
-        raise InstallError(f"Cannot run {command[0]}: {error.strerror}") from None
+        raise InstallError(f"Cannot run {command[0]}", str(error.strerror)) from None
     if done.returncode:
         reason = "\n".join(done.stderr.strip().splitlines()[-_LINES_OF_CONTEXT:])
-        raise InstallError(f"`{Path(command[0]).name} {command[1]}` failed: {reason}")
+        raise InstallError(f"`{Path(command[0]).name} {command[1]}` failed", reason)
     return done.stdout.strip()
