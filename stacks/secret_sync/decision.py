@@ -17,6 +17,8 @@ from stacks.secret_sync.workloads import runs_version, uses
 from stacks.system import Decision, Effect
 
 _SOONEST = timedelta(seconds=1)
+# Only when a lease has vanished within the pass that made it.
+_BETWEEN_LEASES = timedelta(seconds=30)
 
 
 def decide(sync: Sync, seen: Observed, now: datetime, lease_check: timedelta) -> Decision[SecretSyncArgs]:
@@ -34,9 +36,7 @@ def _dynamic(
 ) -> Decision[SecretSyncArgs]:
     [target] = sync.targets
     if seen.record is None or sync.access is None:
-        return replace(
-            _writing(seen, [plan_target(sync, target, seen, None)]), effects=[effects.CreateLease(source.name)]
-        )
+        return _awaiting_lease(sync, seen, [effects.CreateLease(source.name)])
     wish = LeaseWish(host=sync.access.host, folder=seen.folder or source.folder, name=source.name)
     steps = lease_steps(wish, seen.record, version_of(seen.targets.get(target.ref)), now)
     lease = steps.usable
@@ -52,17 +52,23 @@ def _dynamic(
         raise seen.trouble
 
     work: list[Effect] = [*_saving(seen), *steps.renewals]
-    if steps.creation or lease is None:
-        return replace(
-            _writing(seen, [plan_target(sync, target, seen, None)]),
-            effects=[*work, steps.creation or effects.CreateLease(source.name)],
-        )
+    if steps.creation:
+        return _awaiting_lease(sync, seen, [*work, steps.creation])
+    assert lease
     return replace(
         _writing(seen, [plan_target(sync, target, seen, _values(lease), lease.revision)]),
         effects=work,
         look_again=max(min((steps.next_step_at or now) - now, lease_check), _SOONEST),
         notes=[] if seen.by_controller else [_expiry_note(lease)],
     )
+
+
+def _awaiting_lease(sync: Sync, seen: Observed, work: Sequence[Effect]) -> Decision[SecretSyncArgs]:
+    """A preview shows the values as unknown. An update must wait for them, or it would empty the target."""
+    if not seen.applying:
+        return replace(_writing(seen, [plan_target(sync, target, seen, None) for target in sync.targets]), effects=work)
+    pending = ["a new lease is needed"]
+    return Decision(args=None, effects=work, pending=pending, look_again=_BETWEEN_LEASES, identity=_identity(seen))
 
 
 def _values(lease: Lease) -> list[Value]:
@@ -106,7 +112,11 @@ def _writing(seen: Observed, plans: Sequence[TargetPlan]) -> Decision[SecretSync
 
 def _deletion(sync: Sync, seen: Observed) -> Decision[SecretSyncArgs]:
     leases = seen.record.leases if seen.record and sync.revoke_on_delete else ()
-    ours = [live for live in seen.targets.values() if is_marked(live, sync.stack)]
+    ours = [
+        live
+        for live in seen.targets.values()
+        if is_marked(live, sync.stack) or any(lease.is_held_by(version_of(live)) for lease in leases)
+    ]
     owned = {live.ref for live in seen.owned_targets}
     afterwards: list[Effect] = []
     # State may name a target that is now someone else's. It is then forgotten, and ours are deleted one by one.

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import AwareDatetime, SecretStr, field_serializer
 
+from stacks.errors import Problem
 from stacks.manifests.models import Model
 from stacks.secret_sync.access import Access, Folder
 from stacks.secret_sync.durations import SHORTEST_TTL, parse_ttl
@@ -14,6 +15,10 @@ from stacks.secret_sync.durations import SHORTEST_TTL, parse_ttl
 # A lease is replaced once this share of its maximum TTL has passed, which leaves the rest for an overlap.
 REPLACE_AT_SHARE = 0.6
 LEAST_RENEWAL_LEAD = timedelta(seconds=30)
+
+
+class LeaseWarning(Problem):
+    """Something that happened to a lease, as opposed to something amiss in the manifest."""
 
 
 class Lease(Model):

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from weakref import WeakValueDictionary
 
-from stacks.errors import Problem, StackwrightError
+from stacks.errors import StackwrightError
 from stacks.manifests.document import ObjectRef
 from stacks.secret_sync.access import Access, Folder
 from stacks.secret_sync.infisical.api import Infisical
 from stacks.secret_sync.infisical.errors import InfisicalError
 from stacks.secret_sync.infisical.replies import NewLease
 from stacks.secret_sync.infisical.sessions import Sessions
-from stacks.secret_sync.lease import Lease, lease_data
+from stacks.secret_sync.lease import Lease, LeaseWarning, lease_data
 from stacks.secret_sync.lease_decision import leases_in_use
 from stacks.secret_sync.live_targets import read_target, version_of
 from stacks.secret_sync.record import Records, SyncRecord
@@ -127,7 +127,7 @@ class LeaseKeeper:
             if context.clock() < lease.ends:
                 raise
             message = f"lease {lease.id} could not be revoked, and is let go now that it has expired: {error}"
-            context.warn(Problem(subject=str(context.root.ref), message=message))
+            context.warn(LeaseWarning(subject=str(context.root.ref), message=message))
         Records.of(context).update(lambda latest: latest.without(lease.id))
 
     def _server(self, context: Context, access: Access) -> Infisical:

@@ -14,13 +14,13 @@ from stacks.secret_sync.access import Access, Folder
 from stacks.secret_sync.infisical.api import Infisical
 from stacks.secret_sync.infisical.sessions import Sessions
 from stacks.secret_sync.kinds import STACK_ANNOTATION
-from stacks.secret_sync.lease import Lease
+from stacks.secret_sync.lease import Lease, LeaseWarning
 from stacks.secret_sync.models import NamespacedName
 from stacks.secret_sync.observed import Observed
 from stacks.secret_sync.record import Records, SyncRecord
 from stacks.secret_sync.spec import LeaseSource, StaticSource, Sync
 from stacks.secret_sync.workloads import reloading_workloads, uses
-from stacks.system import Context, Door
+from stacks.system import Context, Door, Mode
 
 _CLOCK_SLACK = timedelta(seconds=5)
 
@@ -40,6 +40,7 @@ def observe(context: Context, sync: Sync, sessions: Sessions) -> Observed:
         record = record.with_lease(inherited)
     seen = Observed(
         cluster=cluster.identifier(),
+        applying=context.mode is Mode.APPLY,
         deleting=context.deleting,
         by_controller=context.door is Door.CONTROLLER,
         root_uid=root.get("metadata", "uid") if root else None,
@@ -95,8 +96,10 @@ def _lease_in_status(sync: Sync, root: Document, targets: dict[ObjectRef, Docume
     # The operator ignores templates, whereas a target that we rendered no longer holds the lease's own keys.
     if live is None or not lease.is_held_by(version) or (target.template and STACK_ANNOTATION in live.annotations):
         return lease
-    content = live_targets.content_of(live)
-    data = {key: SecretStr(value.decode(errors="surrogateescape")) for key, value in content.items()}
+    try:
+        data = {key: SecretStr(value.decode()) for key, value in live_targets.content_of(live).items()}
+    except UnicodeDecodeError:
+        return lease
     return lease.changed(revision=version, data=data or None)
 
 
@@ -180,4 +183,4 @@ def _warn_of_lost_leases(context: Context, server: Infisical, folder: Folder, na
         found = f"It may be {' or '.join(unknown[:10])}"
     message = f"a lease of {name} was asked for at {record.asked_at:%Y-%m-%dT%H:%M:%SZ}, and the reply was lost"
     fix = f"{found}. Nobody has its credential, and it expires after one TTL."
-    context.warn(Problem(subject=str(context.root.ref), message=message, fix=fix))
+    context.warn(LeaseWarning(subject=str(context.root.ref), message=message, fix=fix))

@@ -16,6 +16,7 @@ class Observed:
     """The defaults are what an offline pass knows."""
 
     cluster: str | Unknown = UNKNOWN
+    applying: bool = False
     deleting: bool = False
     by_controller: bool = False
     root_uid: str | None = None

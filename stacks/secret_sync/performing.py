@@ -3,9 +3,10 @@
 from typing import Any
 
 from components.secret_sync.args import SecretSyncArgs
-from stacks.errors import Problem, StackwrightError
+from stacks.errors import StackwrightError
 from stacks.kubernetes.cluster import Cluster, ClusterError
 from stacks.secret_sync import effects
+from stacks.secret_sync.lease import LeaseWarning
 from stacks.secret_sync.lease_keeper import LeaseKeeper
 from stacks.secret_sync.live_targets import read_target, version_of
 from stacks.secret_sync.observed import Observed
@@ -25,8 +26,9 @@ def perform(plan: Plan[Sync, Observed, SecretSyncArgs], effect: object, keeper: 
         case effects.SaveRecord():
             keeper.save(context, seen.stored, seen.record)
         case effects.CreateLease():
-            assert sync.access and seen.folder and isinstance(sync.source, LeaseSource)  # noqa: PT018
-            keeper.create(context, sync.access, sync.source, seen.folder, seen.record)
+            assert sync.access
+            assert isinstance(sync.source, LeaseSource)
+            keeper.create(context, sync.access, sync.source, seen.folder or sync.source.folder, seen.record)
         case effects.RenewLease():
             _renew(plan, effect, keeper)
         case effects.RevokeLeases():
@@ -54,7 +56,7 @@ def _renew(plan: Plan[Sync, Observed, SecretSyncArgs], effect: effects.RenewLeas
         if current and current.id == effect.lease_id and not is_replaced:
             raise
         # This would only have lengthened the overlap, and must not keep the new credential from the target.
-        plan.context.warn(Problem(subject=str(plan.spec.root), message=str(error)))
+        plan.context.warn(LeaseWarning(subject=str(plan.spec.root), message=str(error)))
 
 
 def _tidy(cluster: Cluster, effect: effects.TidyTarget) -> None:
@@ -103,4 +105,4 @@ def _empty(context: Context, effect: effects.EmptyTarget) -> None:
         if error.status != 422:
             raise
         message = f"{effect.target} keeps a revoked credential, since a Secret of its type cannot be empty"
-        context.warn(Problem(subject=str(context.root.ref), message=message))
+        context.warn(LeaseWarning(subject=str(context.root.ref), message=message))

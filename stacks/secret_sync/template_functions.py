@@ -11,10 +11,12 @@ from typing import Any
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat, pkcs12
+from gotpl.funcs import sprig
 
 from stacks.manifests.yaml_text import dump_value, load_value
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([^-\n]+)-----\s.*?-----END \1-----", re.DOTALL)
+_JSON_FUNCTIONS = ("toJson", "toPrettyJson", "toRawJson", "mustToJson", "mustToPrettyJson", "mustToRawJson")
 _CURVES = {"P-256": ec.SECP256R1, "P-384": ec.SECP384R1, "P-521": ec.SECP521R1}
 
 
@@ -37,6 +39,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+def _json_function(name: str) -> Callable[[object], object]:
+    """Sprig's encoders would turn an entry into an empty string."""
+    encode = sprig.hermetic_text_func_map()[name]
+    return lambda value: encode(_plain(value))
 
 
 def _to_yaml(value: object) -> str:
@@ -126,6 +134,7 @@ FUNCTIONS: Mapping[str, Callable[..., object]] = {
     # Sprig's pair would damage binary data here, and would write its own error text into a target.
     "b64enc": _encode_base64,
     "b64dec": _decode_base64,
+    **{name: _json_function(name) for name in _JSON_FUNCTIONS},
     "toYaml": _to_yaml,
     "fromYaml": _from_yaml,
     "filterPEM": _filter_pem,

@@ -12,6 +12,7 @@ from automation.runtime.run import Run
 from stacks.errors import StackwrightError
 from stacks.manifests.document import Document, Kind
 from stacks.secret_sync.kinds import AUTH, CONNECTION, DYNAMIC_SECRET, ROOT_KINDS
+from stacks.secret_sync.lease import LeaseWarning
 from stacks.secret_sync.readiness import require_working
 from stacks.secret_sync.spec import StaticSource
 from stacks.secret_sync.system import SecretSyncSystem
@@ -22,6 +23,7 @@ STATIC_FINALIZER = "secrets.finalizers.infisical.com"
 
 _SHORTEST_RETRY = timedelta(seconds=5)
 _LONGEST_RETRY = timedelta(minutes=5)
+_LONGEST_RETRY_WITHOUT_LEASE = timedelta(minutes=1)
 
 
 class SecretSyncController(Controller):
@@ -40,6 +42,15 @@ class SecretSyncController(Controller):
     def drift_interval(self, run: Run) -> timedelta | None:
         """Every pass compares the targets with what they should hold, so a refresh could find nothing more."""
         return None
+
+    def execute(self, run: Run) -> Result | None:
+        try:
+            return super().execute(run)
+        finally:
+            # Each is raised only once, so it must be told even if the pass fails or has to wait for a worker.
+            for warning in [warning for warning in run.warnings if isinstance(warning, LeaseWarning)]:
+                run.warnings.remove(warning)
+                run.event("LeaseWarning", str(warning), warning=True)
 
     def status(self, run: Run, result: Result) -> Status:
         if run.deleting:
@@ -66,7 +77,7 @@ class SecretSyncController(Controller):
 
     def check(self, run: Run) -> Status:
         """Renews from the record alone, so that neither a wait for the engine nor a broken spec lets a lease lapse."""
-        if run.deleting or not _is_dynamic(run.root):
+        if run.deleting:
             return {}
         try:
             record = self.system.keeper.keep_alive(run.context())
@@ -86,10 +97,11 @@ class SecretSyncController(Controller):
         return status.lease_status(record.current) if run.root.get("status", "conditions") else {}
 
     def _time_to_spare(self, run: Run) -> timedelta:
-        with contextlib.suppress(StackwrightError, ValueError, TypeError):
-            if expiry := run.root.get("status", "lease", "expiresAt"):
-                left = datetime.fromisoformat(expiry) - run.clock()
-                return left / 3 if left > timedelta() else _LONGEST_RETRY
+        if _is_dynamic(run.root):
+            expiry = run.root.get("status", "lease", "expiresAt")
+            left = datetime.fromisoformat(expiry) - run.clock() if expiry else timedelta()
+            return left / 3 if left > timedelta() else _LONGEST_RETRY_WITHOUT_LEASE
+        with contextlib.suppress(StackwrightError):
             source = self.system.load(run.context()).source if self.system.is_root(run.root) else None
             if isinstance(source, StaticSource):
                 return source.interval

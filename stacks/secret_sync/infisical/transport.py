@@ -77,9 +77,6 @@ class Server:
             time.sleep(pause)
         return self._attempt(call, clock)
 
-    def close(self) -> None:
-        self._client.close()
-
     def _attempt(self, call: Call, clock: Callable[[], datetime]) -> Reply:
         what = f"Could not {call.purpose} at {self.host}"
         now = clock()
