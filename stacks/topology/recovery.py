@@ -12,7 +12,7 @@ from stacks.topology.api import UPSTREAM_MANAGER
 from stacks.topology.decide import without_owners
 from stacks.topology.live.applied import applied_manifest, applied_version
 from stacks.topology.live.current import Current, belongs_to
-from stacks.topology.trees import dig
+from stacks.topology.trees import Manifest, dig
 
 
 def find(context: Context, current: Current, args: ManagedClusterArgs | None, wanted: Wanted) -> Sequence[Found]:
@@ -26,11 +26,14 @@ def find(context: Context, current: Current, args: ManagedClusterArgs | None, wa
     live = context.cluster.get(api_version, kind, name, context.root.namespace) or former
     if live is None or not belongs_to(live, context.root.name):
         return ()
+    outputs: Manifest = {}
     if args and args.read_only:
         inputs = without_owners(applied_manifest(live, UPSTREAM_MANAGER))
+        # Where the provider keeps its field manager. Under another, its dry runs would conflict with upstream.
+        outputs["__fieldManager"] = UPSTREAM_MANAGER
     else:
         inputs = applied_manifest(live, FIELD_MANAGER)
-    outputs = {"metadata": {**inputs["metadata"], "uid": live.get("metadata", "uid")}}
+    outputs["metadata"] = {**inputs["metadata"], "uid": live.get("metadata", "uid")}
     return (Found(id=owned_object(live).id, inputs=inputs, outputs=outputs),)
 
 

@@ -54,5 +54,6 @@ def _as_written(documents: Iterable[Document]) -> list[Manifest]:
         annotations = {key: value for key, value in document.annotations.items() if key != LAST_APPLIED}
         metadata = compact({"name": document.name, "labels": document.labels, "annotations": annotations})
         identity = {"apiVersion": document.api_version, "kind": document.kind}
-        manifests[document.ref] = identity | {"metadata": metadata, "spec": document.body["spec"]}
+        spec = {"spec": document.body["spec"]} if "spec" in document.body else {}
+        manifests[document.ref] = identity | {"metadata": metadata} | spec
     return list(manifests.values())

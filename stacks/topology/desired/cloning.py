@@ -20,7 +20,7 @@ from stacks.topology.trees import Manifest, copied, dig
 def clone(blueprint: Blueprint, slot: Slot, name: str, extra: Metadata | None = None) -> Manifest:
     """Another template where the slot holds one, and otherwise the object that the template describes."""
     template = blueprint.template(slot)
-    origin = template.body if slot.rotates else template.get("spec", "template")
+    origin = template.body if slot.rotates else template.get("spec", "template", default={})
     api_version, kind = blueprint.type_of(slot)
     annotations = _strings(dig(origin, "metadata", "annotations")) | (extra.annotations if extra else {})
     annotations.pop(LAST_APPLIED, None)

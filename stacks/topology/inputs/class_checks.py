@@ -51,9 +51,9 @@ def repeated(entries: Iterable[tuple[FieldPath, int, str, str]]) -> Iterator[tup
 
 
 def template_problems(template: Document) -> Iterator[Problem]:
-    if not isinstance(template.get("spec", "template"), Mapping):
-        yield template.problem(("spec", "template"), "must be a mapping", "Write `template: {spec: {}}` at the least.")
-        return
+    for path in (("spec",), ("spec", "template"), ("spec", "template", "spec")):
+        if not isinstance(template.get(*path, default={}), Mapping):
+            yield template.problem(path, "must be a mapping")
     for at in (("metadata",), ("spec", "template", "metadata")):
         for field in ("labels", "annotations"):
             entries = dig(template.body, *at, field) or {}
@@ -97,7 +97,7 @@ def _patch_findings(patch: Patch, variables: list[str]) -> Iterator[Finding]:
 
 
 def _path_findings(operation: JsonPatch) -> Iterator[Finding]:
-    if not operation.path.startswith("/spec/"):
+    if not f"{operation.path}/".startswith("/spec/"):
         yield ("path",), "the path must begin with /spec/", "Most begin with /spec/template/spec/."
     positions = [int(segment) for segment in operation.path.split("/") if re.fullmatch(r"-?[0-9]{1,9}", segment)]
     if operation.op == "add" and any(positions):

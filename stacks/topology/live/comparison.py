@@ -34,7 +34,7 @@ class Comparison:
                 raise
             message = "no dry run is allowed, so a field that was only removed from its template goes unnoticed"
             self.warn(Problem(subject=str(live.ref), message=message, fix="Allow patching it."))
-            return not _contains(live.get("spec"), wanted["spec"])
+            return not contains(live.get("spec"), wanted["spec"])
 
     def metadata_differs(self, live: Document, manifest: Manifest) -> bool:
         applied = applied_manifest(live, self.manager)["metadata"]
@@ -47,9 +47,9 @@ class Comparison:
         return self.cluster.apply(body, manager=self.manager, dry_run=True).get("spec")
 
 
-def _contains(whole: Any, part: Any) -> bool:
+def contains(whole: Any, part: Any) -> bool:
     if isinstance(whole, Mapping) and isinstance(part, Mapping):
-        return all(_contains(whole.get(key), item) for key, item in part.items())
+        return all(contains(whole.get(key), item) for key, item in part.items())
     if isinstance(whole, list) and isinstance(part, list):
-        return len(whole) == len(part) and all(map(_contains, whole, part))
+        return len(whole) == len(part) and all(map(contains, whole, part))
     return bool(whole == part)

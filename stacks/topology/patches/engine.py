@@ -41,7 +41,7 @@ def apply_patches(
     patches = blueprint.class_spec.patches
     if not patches:
         return dict(objects)
-    templates = {slot: _copy_for_patching(blueprint, slot) for slot in blueprint.uses}
+    templates = {slot: _copy_for_patching(blueprint, slot, objects[slot]) for slot in blueprint.uses}
     builtins = {slot.holder: holder_builtins(blueprint, objects, slot.holder) for slot in templates}
     builtins[CLUSTER_SLOT] = cluster_builtins(blueprint, objects, uid)
     external = ExternalPatcher(call, objects, variables, builtins) if call else None
@@ -56,12 +56,16 @@ def apply_patches(
     return {**objects, **{slot: _carried(blueprint, slot, templates[slot], objects[slot]) for slot in templates}}
 
 
-def _copy_for_patching(blueprint: Blueprint, slot: Slot) -> Manifest:
+def _copy_for_patching(blueprint: Blueprint, slot: Slot, unpatched: Manifest) -> Manifest:
     template = blueprint.template(slot)
     kept = ("name", "namespace", "labels", "annotations")
     metadata = {key: value for key, value in template.body["metadata"].items() if key in kept}
     body = {"apiVersion": template.api_version, "kind": template.kind, "metadata": metadata}
-    copy: Manifest = copied(body | {"spec": template.body["spec"]})
+    copy: Manifest = copied(body | ({"spec": template.get("spec")} if template.get("spec") is not None else {}))
+    if blueprint.api is Api.V1BETA2:
+        # There patches can change labels and annotations, so they start from those that the object has.
+        for field in _METADATA:
+            put(copy, field if slot.rotates else (*_TEMPLATE, *field), copied(dig(unpatched, *field)))
     return copy
 
 
@@ -93,21 +97,13 @@ def _run_inline(
 
 def _carried(blueprint: Blueprint, slot: Slot, template: Manifest, unpatched: Manifest) -> Manifest:
     """Takes the fields that a patch may change from the template, and restores those that the topology sets."""
-    fields = [("spec",), *(_METADATA if blueprint.api is Api.V1BETA2 else ())]
-    moves: list[tuple[tuple[str, ...], tuple[str, ...]]]
-    if slot.rotates:
-        moves = [((*_TEMPLATE, *field), (*_TEMPLATE, *field)) for field in fields]
-    else:
-        moves = [((*_TEMPLATE, *field), field) for field in fields]
+    metadata = _METADATA if blueprint.api is Api.V1BETA2 else ()
     result: Manifest = copied(unpatched)
-    for origin, destination in moves:
-        if (value := dig(template, *origin)) is not None:
-            put(result, destination, value)
-    if blueprint.api is Api.V1BETA2 and slot.rotates:
-        original = blueprint.template(slot).body
-        for field in _METADATA:
-            if (value := dig(template, *field)) != dig(original, *field):
-                put(result, field, value)
+    for field in (("spec",), *metadata):
+        if (value := dig(template, *_TEMPLATE, *field)) is not None:
+            put(result, (*_TEMPLATE, *field) if slot.rotates else field, value)
+    for field in metadata if slot.rotates else ():
+        put(result, field, dig(template, *field))
     for field in (*_MANAGED_METADATA, *(MANAGED_CONTROL_PLANE_FIELDS if slot == CONTROL_PLANE_SLOT else ())):
         if (value := dig(unpatched, *field)) is not None:
             put(result, field, value)
