@@ -101,10 +101,10 @@ class Previewer:
         )
 
     def _compare(self, base: Manifests, stack: Affected) -> StackReport:
-        new = stack.new and self._render(self.head, stack.new)
+        new = self._render(self.head, stack.new) if stack.new else None
         notes: list[str] = []
         try:
-            old = stack.old and self._render(base, stack.old)
+            old = self._render(base, stack.old) if stack.old else None
         except StackwrightError:
             if new is None:
                 raise

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from automation.driver.diffs import differing_paths, format_property_path, parse_property_path, value_at
 from automation.driver.results import SECRET_TEXT, FieldChange, Op, Rendering, Resource, Step
+from automation.review.report import may_replace
 from stacks.system import AnySystem
 
 
@@ -50,6 +51,6 @@ def _step(
         return system.explain(rendering.plan.decision.args, as_op.value, step.type, step.name, step.paths)
 
     meaning = explain(op)
-    if op is Op.UPDATE and step.precious and not meaning and (if_replaced := explain(Op.REPLACE)):
+    if may_replace(step) and not meaning and (if_replaced := explain(Op.REPLACE)):
         meaning = f"If it is replaced: {if_replaced}"
     return replace(step, meaning=meaning)

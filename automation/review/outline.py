@@ -33,8 +33,9 @@ class Outline:
 def outline(report: Report, *, terse: bool = False) -> Outline:
     """`terse` leaves the values out of the grave sections, so that they are short and more stacks fold together."""
     arranger = _Arranger(report, terse)
+    title = "Deletes and replacements" if report.basis is Basis.LIVE else "Deletes and possible replacements"
     grave = [
-        Section("Deletes and replacements", arranger.fold(arranger.grave_blocks, name_all=True, approvals=True)),
+        Section(title, arranger.fold(arranger.grave_blocks, name_all=True, approvals=True)),
         Section("Failed", [*_problem_entries(report, terse), *arranger.fold(arranger.error_blocks, name_all=True)]),
     ]
     rest = [
@@ -146,7 +147,7 @@ class _Arranger:
         if terse:
             causes = [change.path for change in step.causes or fields][:3]
             return (line(1, *parts, *([" for ", *listed(causes)] if causes else [])),)
-        lines = [line(1, *parts, *([": ", prose(step.meaning)] if step.meaning else []))]
+        lines = [line(1, *parts, ": ", prose(step.meaning)) if step.meaning else line(1, *parts)]
         for change in fields[:_MOST_FIELDS]:
             old, new = old_and_new(change)
             cause = " (forces the replacement)" if change.replaces else ""

@@ -1,12 +1,24 @@
 """What a preview found. Text, Markdown and JSON are all made from this."""
 
 import enum
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from automation.driver.results import Op, Step
 from automation.review.plain import counted
+
+# The Kubernetes provider replaces an object of a custom kind only when its name or namespace changes.
+_CUSTOM_KIND = re.compile(r"kubernetes:(?![\w.-]+\.k8s\.io/)[\w-]+\.[\w.-]+/")
+_IDENTITY = ("metadata", "metadata.name", "metadata.namespace")
+
+
+def may_replace(step: Step) -> bool:
+    """For an offline step. Only a provider knows which fields force a replacement, so we warn where one would hurt."""
+    if not (step.op is Op.UPDATE and step.precious):
+        return False
+    return not _CUSTOM_KIND.match(step.type) or any(path in _IDENTITY for path in step.paths)
 
 
 class Basis(enum.StrEnum):
@@ -62,8 +74,7 @@ class Report:
         return bool(self.problems) or any(stack.error for stack in self.stacks)
 
     def may_replace(self, step: Step) -> bool:
-        """Only a provider knows which fields force a replacement. We say so where one would hurt."""
-        return self.basis is Basis.OFFLINE and step.op is Op.UPDATE and step.precious
+        return self.basis is Basis.OFFLINE and may_replace(step)
 
     def verdict(self) -> str:
         """One line, worst news first."""

@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 import yaml
@@ -275,4 +276,5 @@ def _represent_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
 
 _Dumper.add_representer(str, _represent_text)
 _Dumper.add_multi_representer(str, lambda dumper, text: _represent_text(dumper, str(text)))
-_Dumper.add_multi_representer(Mapping, yaml.SafeDumper.represent_dict)
+_Dumper.add_multi_representer(dict, yaml.SafeDumper.represent_dict)
+_Dumper.add_representer(MappingProxyType, yaml.SafeDumper.represent_dict)

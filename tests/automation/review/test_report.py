@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from automation.driver.results import FieldChange, Op, Step
 from automation.review.markdown import GITHUB_COMMENT_LIMIT, to_markdown
-from automation.review.report import Basis, Report
+from automation.review.report import Basis, Report, may_replace
 from automation.review.saved import from_json, to_data
 from automation.review.terminal import to_text
 from stacks.errors import InputError
@@ -115,6 +115,22 @@ def test_an_offline_report_says_what_it_cannot_know():
     )
     assert "cannot tell which updates replace" in text
     assert text.index("may replace `Switch`") < text.index("#### Changes")
+
+
+@pytest.mark.parametrize(
+    ("token", "path", "expected"),
+    [
+        ("kubernetes:cluster.x-k8s.io/v1beta2:MachineDeployment", "spec.replicas", False),
+        ("kubernetes:cluster.x-k8s.io/v1beta2:MachineDeployment", "metadata.name", True),
+        ("kubernetes:storage.k8s.io/v1:StorageClass", "provisioner", True),
+        ("kubernetes:core/v1:Service", "spec.clusterIP", True),
+    ],
+)
+def test_a_custom_kind_may_be_replaced_only_by_renaming(token, path, expected):
+    assert (
+        may_replace(replace(RESIZE, type=token, precious=True, changes=[FieldChange(path=path, old=1, new=2)]))
+        is expected
+    )
 
 
 def test_long_values_are_cut_around_their_difference():
