@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from gotpl import FunctionResult, GoFormatSpec, TemplateExecutionError
-from gotpl.runtime import INVALID, UNTYPED_NIL
 from gotpl.runtime.gofmt import sprintf
+from gotpl.runtime.values import INVALID, UNTYPED_NIL
 
 PIPE_STEP = "_piped"
 MAX_CPU_SECONDS = 5

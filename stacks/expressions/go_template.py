@@ -99,7 +99,7 @@ def render(source: str, data: Any, *, dialect: Dialect = SPRIG) -> str:
 @functools.lru_cache(maxsize=1024)
 def _compile(source: str, dialect: Dialect) -> "gotpl.Template":
     import gotpl
-    from gotpl.parse import parse_template
+    from gotpl.parse.parser import parse_template
 
     if len(source) > MAX_SOURCE:
         raise TemplateError(f"longer than the limit of {MAX_SOURCE:,} characters", stage="parse")

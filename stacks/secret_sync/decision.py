@@ -54,6 +54,9 @@ def _dynamic(
     work: list[Effect] = [*_saving(seen), *steps.renewals]
     if steps.creation:
         return _awaiting_lease(sync, seen, [*work, steps.creation])
+    if seen.applying and seen.stored is None:
+        # Renewals go by the record, so taking a lease over must not queue for the engine.
+        return _awaiting_lease(sync, seen, work)
     assert lease
     return replace(
         _writing(seen, [plan_target(sync, target, seen, _values(lease), lease.revision)]),
@@ -67,7 +70,7 @@ def _awaiting_lease(sync: Sync, seen: Observed, work: Sequence[Effect]) -> Decis
     """A preview shows the values as unknown. An update must wait for them, or it would empty the target."""
     if not seen.applying:
         return replace(_writing(seen, [plan_target(sync, target, seen, None) for target in sync.targets]), effects=work)
-    pending = ["a new lease is needed"]
+    pending = ["there is no lease yet"]
     return Decision(args=None, effects=work, pending=pending, look_again=_BETWEEN_LEASES, identity=_identity(seen))
 
 

@@ -17,7 +17,7 @@ from stacks.manifests.yaml_text import dump_value, load_value
 
 _PEM_BLOCK = re.compile(r"-----BEGIN ([^-\n]+)-----\s.*?-----END \1-----", re.DOTALL)
 _JSON_FUNCTIONS = ("toJson", "toPrettyJson", "toRawJson", "mustToJson", "mustToPrettyJson", "mustToRawJson")
-_CURVES = {"P-256": ec.SECP256R1, "P-384": ec.SECP384R1, "P-521": ec.SECP521R1}
+_CURVES = {"P-256": ec.SECP256R1(), "P-384": ec.SECP384R1(), "P-521": ec.SECP521R1()}
 
 
 def _bytes(text: str) -> bytes:
@@ -111,7 +111,7 @@ def _public_numbers(jwk: Mapping[str, str]) -> rsa.RSAPublicNumbers | ec.Ellipti
     if jwk["kty"] == "RSA":
         return rsa.RSAPublicNumbers(*_numbers(jwk, "e", "n"))
     x, y = _numbers(jwk, "x", "y")
-    return ec.EllipticCurvePublicNumbers(x, y, _CURVES[jwk["crv"]]())
+    return ec.EllipticCurvePublicNumbers(x, y, _CURVES[jwk["crv"]])
 
 
 def _jwk_public_key(text: str) -> str:

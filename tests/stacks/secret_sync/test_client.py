@@ -25,6 +25,8 @@ from tests.stacks.secret_sync.certificates import Certificate, private_pem
 from tests.stacks.secret_sync.manifests import dynamic, scope, secret, static, successor, target, universal_auth
 from tests.support.passes import make_context
 
+pytestmark = pytest.mark.slow
+
 CREDENTIALS = {"clientId": "client", "clientSecret": "the-client-secret"}
 LOGIN = secret("login", "team", CREDENTIALS)
 

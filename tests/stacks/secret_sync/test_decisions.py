@@ -106,6 +106,16 @@ def test_an_update_never_writes_unknown_values():
     assert updating.effects == previewing.effects == [effects.CreateLease("db")]
 
 
+def test_taking_a_lease_over_does_not_wait_for_the_engine():
+    seen = Observed(cluster="c", record=record(lease()), applying=True)
+    live = Document({"kind": "Secret", "metadata": {"annotations": {VERSION: "a-1"}}})
+    decision = decide(SYNC, replace(seen, targets={TARGET.ref: live}), at(50), timedelta(minutes=1))
+    assert (decision.args, [effect.describe() for effect in decision.effects]) == (
+        None,
+        ["take over lease a", "renew lease a"],
+    )
+
+
 def version(text, *, key="key", live=None, target=TARGET, revision=None):
     seen = Observed(cluster="c", record=record(key=key), targets={TARGET.ref: live} if live else {})
     sync = SYNC if revision else replace(SYNC, source=StaticSource(scopes=(), interval=timedelta(), api_version=3))
