@@ -86,12 +86,10 @@ class Document:
         """The value at a path, or the default where it is absent or null."""
         value: Any = self.body
         for part in path:
-            if not isinstance(value, list if isinstance(part, int) else Mapping):
-                return default
-            try:
-                value = value[part]
-            except LookupError:
-                return default
+            if isinstance(part, int):
+                value = value[part] if isinstance(value, list) and -len(value) <= part < len(value) else None
+            else:
+                value = value.get(part) if isinstance(value, Mapping) else None
         return default if value is None else value
 
     def line_of(self, path: FieldPath) -> int | None:
