@@ -59,6 +59,6 @@ def _plain(value: Any) -> Any:
         return sorted(json.dumps(item, sort_keys=True, default=_plain) for item in value)
     if isinstance(value, enum.Enum):
         return {"enum": value.name}
-    if type(value).__repr__ is object.__repr__:
+    if repr(value) == object.__repr__(value):
         raise TypeError(f"component arguments are plain data, and {type(value).__name__} is not")
     return repr(value)

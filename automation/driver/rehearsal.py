@@ -21,7 +21,7 @@ def rehearse(job: Rehearsal, channel: Channel) -> list[Entry]:
     asyncio.set_event_loop(asyncio.new_event_loop())
     monitor = _Monitor(job, channel)
     pulumi.runtime.set_mocks(monitor.mocks, PROJECT, job.stack, preview=True, monitor=monitor)
-    pulumi.runtime.test(job.program.run)()
+    pulumi.runtime.test(job.program.run)()  # type: ignore[no-untyped-call]
     return list(monitor.entries.values())
 
 
