@@ -78,6 +78,7 @@ def _build(session: Session, settings: RuntimeSettings, opened: ExitStack) -> Ma
     if cluster is None:
         raise usage_error("the controller needs a cluster, and no kubeconfig was found", "Set KUBECONFIG.")
     opened.enter_context(cluster)
+    # A cluster that cannot be reached, like a missing engine below, is one error now and not one for each object.
     cluster.identifier()
     _check_selector(cluster, settings.watch_label_selector)
 
@@ -86,7 +87,11 @@ def _build(session: Session, settings: RuntimeSettings, opened: ExitStack) -> Ma
     # A lock names its holder's host, so only a Pod whose host name is its own name can be looked for later.
     if settings.pod_name == socket.gethostname():
         roster.enrol(socket.gethostname())
-    driver = Driver(session.settings, Toolchain.default(), holder_is_gone=roster.holder_is_gone)
+    toolchain = Toolchain.default()
+    toolchain.binary("pulumi")
+    if not (session.settings.fingerprint_key or session.settings.read_passphrase()):
+        log.warning("no passphrase and no STACKWRIGHT_FINGERPRINT_KEY, so each restart refreshes every stack")
+    driver = Driver(session.settings, toolchain, holder_is_gone=roster.holder_is_gone)
     opened.callback(driver.close)
 
     election = None

@@ -4,6 +4,7 @@ The watches carry metadata alone, and nothing of them is kept: a cluster's other
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +14,8 @@ from automation.runtime.keys import Key
 from automation.runtime.managed import ABSENT, Address, mark_of
 from stacks.kubernetes.client import KubernetesCluster, Selection
 from stacks.manifests.document import Document, ObjectRef, group_of
+
+_PRUNE_SECONDS = 60
 
 
 @dataclass(slots=True)
@@ -38,6 +41,8 @@ class Dependencies:
         self._wake = wake
         self._lock = threading.Lock()
         self._watched: dict[tuple[str, str], Informer] = {}
+        self._unused: set[tuple[str, str]] = set()
+        self._prune_at = 0.0
         self._interests: dict[Key, _Interest] = {}
         self._concerned: dict[ObjectRef, set[Key]] = {}
 
@@ -80,6 +85,17 @@ class Dependencies:
         with self._lock:
             self._unindex(key, self._interests.pop(key, _Interest()).refs)
 
+    def prune(self) -> None:
+        """Stops watching the kinds that nothing has used for a while. Manifests can name any number of kinds."""
+        if time.monotonic() < self._prune_at:
+            return
+        self._prune_at = time.monotonic() + _PRUNE_SECONDS
+        with self._lock:
+            unused = self._watched.keys() - {(ref.group, ref.kind) for ref in self._concerned}
+            for kind in unused & self._unused:
+                self._informers.remove(self._watched.pop(kind))
+            self._unused = unused - self._unused
+
     def changed(self, document: Document, *, deleted: bool) -> None:
         ref = document.ref
         listings = {ObjectRef(ref.group, ref.kind, namespace, "") for namespace in (ref.namespace, "")}
@@ -93,7 +109,9 @@ class Dependencies:
                 if drifted or interest.any_change or ref in interest.references:
                     woken.add(key)
         for key in woken:
-            self._wake(key)
+            # Its own status writes must not wake a root that reads or lists itself.
+            if key.ref != ref:
+                self._wake(key)
 
     def missed_changes(self, group: str, kind: str) -> None:
         with self._lock:
@@ -112,6 +130,7 @@ class Dependencies:
 
     def _watch_kind(self, ref: ObjectRef) -> None:
         with self._lock:
+            self._unused.discard((ref.group, ref.kind))
             informer = self._watched.get((ref.group, ref.kind))
             if informer is None:
                 watched = _WatchedKind(self, self._cluster, ref.group, ref.kind)
@@ -162,7 +181,6 @@ class WatchingLookup:
         resource = self._cluster.resource(api_version, kind)
         is_cluster_scoped = resource is not None and not resource.namespaced
         ref = ObjectRef(group_of(api_version), kind, "" if is_cluster_scoped else namespace, name)
-        # Its own status writes would wake a root that reads itself.
         if ref != self._key.ref:
             self.asked.add(ref)
             self._dependencies.refer(self._key, ref)

@@ -10,13 +10,14 @@ from automation.runtime.errors import ObjectGone, PassEnded, Stopping, Supersede
 from automation.runtime.keys import Key
 from automation.runtime.queue import WorkQueue
 from automation.runtime.reconciler import Reconciliation, Verdict
-from automation.runtime.retry import BACKOFFS
+from automation.runtime.retry import BACKOFFS, Backoff
 from automation.runtime.roots import RootKind
 from automation.runtime.services import Memory, Services
 from automation.runtime.writer import finalizers_of
 from stacks.errors import Remedy
 
 _BUSY_PAUSE_SECONDS = 5
+_DAMPING = Backoff(1, 60)
 
 log = structlog.get_logger()
 
@@ -94,6 +95,11 @@ class Dispatcher:
 
     def _conclude(self, key: Key, verdict: Verdict) -> str:
         memory = self._memories.get(key)
+        if memory:
+            memory.costly_passes = memory.costly_passes + 1 if verdict.is_costly else 0
+            # The first failure is not damped, so that a corrected Secret takes effect at once.
+            repeats = memory.costly_passes - 1
+            self._queue.damp(key, _DAMPING.after(repeats).total_seconds() if repeats > 0 else 0)
         if verdict.state is None:
             self._forget(key)
             return "success"
@@ -132,6 +138,7 @@ class Dispatcher:
         if memory := self._memories.pop(key, None):
             self._count(key, memory, None)
         self._failures.pop(key, None)
+        self._queue.damp(key, 0)
         self._services.dependencies.forget(key)
 
     def _check(self, key: Key) -> None:

@@ -31,6 +31,11 @@ class Informers:
                 informer.stop()
         return informer
 
+    def remove(self, informer: Informer) -> None:
+        informer.stop()
+        with self._lock:
+            self._started = [(group, other) for group, other in self._started if other is not informer]
+
     def stop(self) -> None:
         with self._lock:
             self._stopped = True

@@ -56,13 +56,14 @@ class Manager:
         self._queue = WorkQueue(self.metrics)
         self._informers = Informers(cluster)
         self._slots = EngineSlots(driver.settings, self._queue.add)
+        self._dependencies = Dependencies(cluster, self._informers, self._queue.nudge)
         self._kinds = [RootKind(c, kind, cluster, settings, self._queue) for c in controllers for kind in c.kinds()]
         services = Services(
             settings=settings,
             cluster=cluster,
             driver=driver,
             slots=self._slots,
-            dependencies=Dependencies(cluster, self._informers, self._queue.add),
+            dependencies=self._dependencies,
             events=EventRecorder(cluster, clock),
             metrics=self.metrics,
             clock=clock,
@@ -105,6 +106,7 @@ class Manager:
                 while self._leading and not self._stop_requests:
                     time.sleep(_POLL_SECONDS)
                     self._slots.serve_line()
+                    self._dependencies.prune()
         finally:
             self._shut_down()
         if not self._stop_requests:

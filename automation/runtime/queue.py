@@ -24,6 +24,7 @@ class WorkQueue:
         self._again: set[Key] = set()
         self._due: dict[Key, float] = {}
         self._timers: list[tuple[float, int, Key]] = []
+        self._damping: dict[Key, float] = {}
         self._tiebreak = itertools.count()
         self._closed = False
 
@@ -44,6 +45,22 @@ class WorkQueue:
                 self._timers = sorted(timer for timer in self._timers if self._due.get(timer[2]) == timer[0])
             if self._timers[0][0] == due:
                 self._changed.notify()
+
+    def nudge(self, key: Key) -> None:
+        """Adds a key because of some other object, after the key's damping time if it has one."""
+        with self._changed:
+            if seconds := self._damping.get(key):
+                self.add_after(key, seconds)
+            else:
+                self._add(key, routine=False)
+
+    def damp(self, key: Key, seconds: float) -> None:
+        """Keeps a busy neighbour from starting one costly pass after another."""
+        with self._changed:
+            if seconds:
+                self._damping[key] = seconds
+            else:
+                self._damping.pop(key, None)
 
     def get(self) -> Key | None:
         """Blocks until a key is ready. None means that the queue is closed."""

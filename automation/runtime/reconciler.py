@@ -49,6 +49,8 @@ class Verdict:
     state: str | None
     error: StackwrightError | None = None
     retry_after: timedelta | None = None
+    is_costly: bool = False
+    """The pass used the engine and stored no fingerprint, so the next would use it again."""
 
 
 class Reconciliation:
@@ -61,6 +63,7 @@ class Reconciliation:
         self._lookup = WatchingLookup(services.cluster, services.dependencies, key)
         self._previous = last_pass(root)
         self._is_working = False
+        self._used_engine = False
         self._is_root = controller.system.is_root(root)
         self.run = Run(
             system=controller.system,
@@ -90,7 +93,7 @@ class Reconciliation:
             return self._reconcile()
         except Exception as cause:
             self._require_leadership()
-            return self._fail(as_expected(cause, self._key.ref), failures + 1)
+            return replace(self._fail(as_expected(cause, self._key.ref), failures + 1), is_costly=self._used_engine)
 
     def check(self) -> timedelta | None:
         """Returns when the next check is wanted, if that is before its interval."""
@@ -177,7 +180,7 @@ class Reconciliation:
         self._drift.dismiss()
         self._memory.look_again_at = None
         self._services.dependencies.keep_references(self._key, self._lookup.asked, pending=False)
-        return Verdict(state="preview-only")
+        return Verdict(state="preview-only", is_costly=True)
 
     def _report_plainly(self) -> Verdict:
         status = None if self._is_preview or self.run.deleting else self._controller.plain_status(self.run)
@@ -262,6 +265,7 @@ class Reconciliation:
         self._require_leadership()
         if not self._services.slots.take(self._key):
             raise WorkersBusy
+        self._used_engine = True
 
     def _before_write(self) -> None:
         self._require_leadership()

@@ -33,6 +33,9 @@ class Reporter:
         steps = [describe_step(step) for step in result.steps]
         if result.outcome is Outcome.SKIPPED:
             self._metrics.skipped_runs.labels(self._system).inc()
+            # Final effects follow every pass, so they alone are no news.
+            if len(result.effects) > len(result.plan.decision.final_effects):
+                self._log("info", "performed", effects=list(result.effects))
         else:
             pending = list(result.plan.decision.pending)
             self._log("info", result.outcome.value, steps=len(steps), effects=list(result.effects), pending=pending)

@@ -45,5 +45,6 @@ class Memory:
     """A pass began its work and did not reach its end."""
     look_again_at: float | None = None
     """On the monotonic clock."""
+    costly_passes: int = 0
     last_preview: int | None = None
     is_checked: bool = False

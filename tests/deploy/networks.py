@@ -41,6 +41,12 @@ class Network:
         addition = {"op": "add", "path": "/spec/providerConfig/networks/zones/-", "value": zone}
         self.cluster.patch(self._created, [addition], patch_type="json")
 
+    def move_pods(self, cidr):
+        """Changes the rules of the security group, and asks for a pass as gardenlet would."""
+        shoot = self.cluster.get(self._created.api_version, "Cluster", self.namespace)
+        self.cluster.patch(shoot, {"spec": {"shoot": {"spec": {"networking": {"pods": cidr}}}}})
+        self.cluster.patch(self._created, {"metadata": {"annotations": {"gardener.cloud/operation": "reconcile"}}})
+
     def in_phase(self, phase):
         live = self.get()
         remembered = last_pass(live)

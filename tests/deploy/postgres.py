@@ -10,22 +10,25 @@ import tempfile
 from pathlib import Path
 
 from automation.tools.conda import conda_prefix
+from automation.tools.toolchain import Toolchain
 from tests.support.waiting import eventually
 
 PASSWORD = "a-database-password"
 
+_TOOLS_FOR_ROOT = Toolchain(Path("/var/cache/stackwright-tests"))
+
 
 class Postgres:
     def __init__(self, toolchain):
-        self._prefix = conda_prefix(toolchain, "postgresql=18")
+        # It refuses to run as root, and no other user can read root's own cache folder.
+        is_root = os.geteuid() == 0
+        self._prefix = conda_prefix(_TOOLS_FOR_ROOT if is_root else toolchain, "postgresql=18")
         self._home = Path(tempfile.mkdtemp(prefix="stackwright-postgres-"))
         self._as_user = {"cwd": self._home, "env": {"PGPASSWORD": PASSWORD}}
         self._server = None
         (self._home / "password").write_text(PASSWORD)
-        if os.geteuid() == 0:
-            # It refuses to run as root, and no other user can read root's cache folder.
+        if is_root:
             nobody = pwd.getpwnam("nobody")
-            self._prefix = shutil.copytree(self._prefix, self._home / "prefix", symlinks=True)
             self._as_user |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(self._home, nobody.pw_uid, nobody.pw_gid)
         with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -46,9 +46,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- end -}}
 
-{{/* The settings that are not arguments, as entries of `env`. */}}
+{{/* The settings as entries of `env`, where a command run by `kubectl exec` finds them too. */}}
 {{- define "stackwright.settings" -}}
 {{- $settings := dict
+  "SYSTEMS" (include "stackwright.systems" .)
+  "ENVIRONMENT" .Values.environment
   "INSTALLATION" (include "stackwright.name" .)
   "BACKEND_URL" (.Values.state.backendUrl | default "file:///var/lib/stackwright")
   "SECRETS_PROVIDER" .Values.state.secretsProvider

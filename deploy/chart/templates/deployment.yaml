@@ -51,8 +51,6 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - controller
-            - --systems={{ include "stackwright.systems" . }}
-            - --environment={{ .Values.environment }}
             - --watch-label-selector={{ $shard | empty | ternary "!stackwright.dev/shard" (printf "stackwright.dev/shard=%s" $shard) }}
             - --leader-elect
             - --http-address=:8080

@@ -46,6 +46,15 @@ def test_the_earliest_timer_wins_and_a_pass_cancels_it(queue):
     assert sorted(taken, key=KEYS.index) == KEYS
 
 
+def test_a_damped_key_waits_for_its_neighbours_changes_but_not_for_its_own(queue):
+    queue.damp(A, 3600)
+    queue.nudge(A)
+    assert queue.idle
+    queue.nudge(B)
+    queue.add(A)
+    assert [queue.get(), queue.get()] == [B, A]
+
+
 def test_a_closed_queue_hands_out_nothing(queue):
     queue.add(A)
     queue.close()

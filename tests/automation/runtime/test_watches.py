@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from automation.runtime import dependencies
 from automation.runtime.controller import DEFAULT_FINALIZER
 from stacks.kubernetes.client import KubernetesCluster
 from stacks.kubernetes.cluster import ClusterError
@@ -99,3 +100,21 @@ def test_a_kind_is_served_once_its_crd_arrives(manage, cluster, crds, namespace)
         gadgets.put("late")
         settled = eventually(lambda: gadgets.in_phase("late", "settled"))
     assert settled.get("metadata", "finalizers") == [DEFAULT_FINALIZER]
+
+
+def test_a_kind_is_watched_only_while_something_refers_to_it(manage, widgets, monkeypatch):
+    def is_watched():
+        return any(thread.name == "watch ConfigMap" for thread in set(threading.enumerate()) - earlier)
+
+    monkeypatch.setattr(dependencies, "_PRUNE_SECONDS", 0)
+    earlier = set(threading.enumerate())
+    with manage(NeverRetries(WidgetSystem())):
+        widgets.put("one", source="first")
+        eventually(is_watched)
+        widgets.put("one", colour="red")
+        eventually(lambda: not is_watched())
+
+        widgets.put("one", source="second")
+        eventually(lambda: widgets.in_phase("one", "failed"))
+        widgets.put_config_map("second")
+        eventually(lambda: widgets.in_phase("one", "settled"))
