@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import threading
 import tomllib
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +13,9 @@ GENERIC = "azure-native:resources:Resource"
 
 _GROUP_PREFIX = "/subscriptions/{subscriptionId}/resourceGroups/{resourceGroupName}/providers/"
 _PARAMETER = re.compile(r"\{(\w+)\}")
+
+# The SDK's modules load on first use, and a second thread would find one half loaded.
+_sdk_lock = threading.Lock()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +32,8 @@ class ResourceType:
     @property
     def resource_class(self) -> Any:
         _, module, name = self.token.split(":")
-        return getattr(importlib.import_module(f"pulumi_azure_native.{module}"), name)
+        with _sdk_lock:
+            return getattr(importlib.import_module(f"pulumi_azure_native.{module}"), name)
 
     @property
     def args_class(self) -> Any:

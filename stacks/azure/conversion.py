@@ -148,7 +148,9 @@ class Converter:
             if field.constant:
                 result.setdefault(name, field.constant)
             elif field.required and name not in result and name not in explained:
-                self._sources.refuse((*path, name), "is required", f"API version {self._resource.api_version} needs it.")
+                self._sources.refuse(
+                    (*path, name), "is required", f"API version {self._resource.api_version} needs it."
+                )
         return result
 
     def _field_for(self, key: str, fields: Collection[str]) -> str | None:

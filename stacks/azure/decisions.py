@@ -9,7 +9,7 @@ from stacks.azure.annotations import Policy
 from stacks.azure.effects import Conclude, CreateDirectly, RemoveExports
 from stacks.azure.extensions.base import Block, Postpone
 from stacks.azure.extensions.registry import extension_for
-from stacks.azure.spec import Observed, Spec, StackArgs, is_ready
+from stacks.azure.spec import FAILED_STATES, Observed, Spec, StackArgs, is_ready
 from stacks.system import Decision, Effect
 
 _IN_FLIGHT = ("accepted", "activating", "creating", "deleting", "inprogress", "provisioning", "scaling", "updating")
@@ -48,6 +48,7 @@ def decide(spec: Spec, observed: Observed, endpoint: str) -> Decision[StackArgs]
         effects=effects,
         final_effects=conclude,
         drifted=observed.looked and observed.reply is None,
+        rewrite=observed.property("provisioningState") in FAILED_STATES,
         identity=_identity(spec),
     )
 

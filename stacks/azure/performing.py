@@ -14,7 +14,7 @@ from stacks.azure.exports.values import Exporter
 from stacks.azure.extensions.registry import extension_for
 from stacks.azure.observation import read_resource
 from stacks.azure.replies import status_of
-from stacks.azure.spec import Observed, Spec, property_of
+from stacks.azure.spec import FAILED_STATES, Observed, Spec, property_of
 from stacks.errors import Remedy, StackwrightError
 from stacks.system import Context
 
@@ -47,7 +47,7 @@ def conclude(context: Context, spec: Spec, arm: "Arm") -> None:
     reply = read_resource(spec, arm)
     if reply is None:
         raise StackwrightError(f"{spec.id} does not exist in Azure.", code=NOT_FOUND)
-    if property_of(reply, "provisioningState") == "Failed" and spec.policy is not Policy.SKIP:
+    if property_of(reply, "provisioningState") in FAILED_STATES and spec.policy is not Policy.SKIP:
         message = f"Azure reports that the last operation on {spec.id} failed. Its activity log has the reason."
         raise StackwrightError(message, code=POST_CHECK_FAILED)
     status = status_of(reply, spec.row, spec.payload)

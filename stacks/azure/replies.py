@@ -21,7 +21,9 @@ def status_of(reply: Mapping[str, Any], row: Row, payload: Payload) -> dict[str,
     status = _flattened_fields(reply, outputs, row)
     if isinstance(properties := reply.get("properties"), Mapping):
         status["properties"] = (
-            _flattened_fields(properties, inner, row) if isinstance(inner, Struct) else _flattened(properties, inner, row)
+            _flattened_fields(properties, inner, row)
+            if isinstance(inner, Struct)
+            else _flattened(properties, inner, row)
         )
     status = status if row.keeps_properties else _hoisted(status)
     if "conditions" in status:
@@ -57,6 +59,8 @@ def adoption_outputs(reply: Mapping[str, Any], row: Row, payload: Payload) -> di
     """
     outputs = payload.resource.outputs
     live = _without(in_sdk_shape(reply, outputs, row), list(secrets_in(payload.inputs)))
+    if "tags" in payload.inputs:
+        live.pop("tags", None)  # they have no defaults, so one that the manifest lacks is drift
     written = {name: value for name, value in payload.inputs.items() if name in outputs.fields}
     # A write-only input cannot be compared, and counts as applied. A secret one is left to be sent again.
     unreadable = {name: None for name, v in payload.inputs.items() if name not in written and not any(secrets_in(v))}

@@ -13,6 +13,9 @@ from stacks.azure.table import Row
 from stacks.errors import MissingInputError
 from stacks.manifests.document import Document, FieldPath, ObjectRef
 
+FAILED_STATES = ("Failed", "Canceled")
+"""The provisioning states of a resource whose last write did not take effect."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Export:
