@@ -1,7 +1,9 @@
-"""For every example of every system: a live preview writes nothing, and lists what the following `up` does."""
+"""For every example of every system: a live preview writes nothing, shows no secret, and lists what `up` then does."""
 
+import base64
 import json
 import os
+import re
 import time
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pytest
 from automation.cli.main import run
 from automation.cli.session import Session
 from sandbox.core.kube import CRDS
+from stacks.manifests.document import Document
 from stacks.manifests.reader import read_documents
 from stacks.registry import SYSTEMS, load_system
 from tests.support.names import EXAMPLES
@@ -25,14 +28,20 @@ CASES = [
 
 
 @pytest.fixture
-def stacks_after(driver, monkeypatch, capfd):
+def printed():
+    return []
+
+
+@pytest.fixture
+def stacks_after(driver, monkeypatch, capfd, printed):
     """Runs a command in this process, on one driver, since each new one would load the SDKs again."""
     monkeypatch.setattr(Session, "driver", driver)
 
     def call(*arguments, codes=(0,)):
         code = run([*map(str, arguments), "-o", "json"])
         stdout, stderr = capfd.readouterr()
-        assert code in codes, stdout + stderr
+        printed.append(stdout + stderr)
+        assert code in codes, stderr
         stacks = json.loads(stdout)["stacks"]
         assert not any(stack["error"] for stack in stacks), stderr
         return {stack["stack"]: stack for stack in stacks}
@@ -55,6 +64,18 @@ def everything_stored(sandbox, kube, namespaces, groups):
     }
 
 
+def secret_values_in(kube, namespaces, documents):
+    """From the files, and from the Secrets that the run made. Only the keys that plainly name a secret count."""
+    live = [Document(item) for name in namespaces for item in kube.items(f"/api/v1/namespaces/{name}/secrets")]
+    for secret in (*live, *(document for document in documents if document.kind == "Secret")):
+        encoded = {
+            key: base64.b64encode(text.encode()).decode() for key, text in secret.get("stringData", default={}).items()
+        }
+        for key, value in {**secret.get("data", default={}), **encoded}.items():
+            if value and re.search("secret|password|token|key$", key, re.IGNORECASE):
+                yield from (value, base64.b64decode(value).decode(errors="replace"))
+
+
 def steps_of(stack):
     return sorted((step["op"], step["type"], step["name"]) for step in stack["steps"])
 
@@ -64,7 +85,9 @@ def test_every_system_has_examples():
 
 
 @pytest.mark.parametrize(("system", "example"), CASES)
-def test_up_does_what_the_preview_listed(system, example, sandbox, kube, crds, namespaces, stacks_after, monkeypatch):
+def test_up_does_what_the_preview_listed(
+    system, example, sandbox, kube, crds, namespaces, stacks_after, printed, monkeypatch
+):
     monkeypatch.setenv("STACKWRIGHT_SYSTEMS", system)
     documents = read_documents([example])
     groups = {document.ref.group for document in documents}
@@ -89,5 +112,6 @@ def test_up_does_what_the_preview_listed(system, example, sandbox, kube, crds, n
             break
         assert time.monotonic() < deadline, done
     assert changed == set(done)
+    assert [value for value in secret_values_in(kube, names, documents) if value in "".join(printed)] == []
 
     stacks_after("destroy", "-f", example, "--yes", "--timeout", DEADLINE_SECONDS)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from automation.review.affected import affected_stacks
+from automation.review.markdown import GITHUB_COMMENT_LIMIT
 from automation.review.revisions import Source, revisions
 from stacks.errors import InputError
 from stacks.manifests.collection import load_manifests
@@ -160,3 +161,17 @@ def test_only_affected_stacks_run_and_one_failure_hides_no_other(stackwright, tm
     stackwright("comment", "--summary-only", stdin=finished.stdout, GITHUB_STEP_SUMMARY=summary)
     assert "may replace `Switch` `vswitch-z0`" in summary.read_text()
     assert "in `Infrastructure grown-a/network`, `Infrastructure grown-b/network`" in summary.read_text()
+
+
+@pytest.mark.extended
+def test_a_real_change_to_200_stacks_fits_one_comment(stackwright):
+    for n in range(200):
+        network = Network(f"shoot--project--cluster-{n:03}")
+        network.write(Path(f"base/{n}.yaml"), ADD_ZONE)
+        network.write(Path(f"head/{n}.yaml"), ("10.60.0.0/19", f"10.60.{n}.0/24" if n else "not-a-cidr"))
+    comment = stackwright("preview", "-f", "head", "--base", "base", "-o", "markdown", code=1).stdout
+    assert len(comment.encode()) <= GITHUB_COMMENT_LIMIT
+    assert "1 stack failed. 796 to delete, 199 to update (199 may replace) in 199 of 200 stacks." in comment
+    assert all(f"cluster-{n:03}/network" in comment for n in range(200))
+    assert "**delete** `Switch` `vswitch-z1`" in comment
+    assert "some of them destructive" not in comment
