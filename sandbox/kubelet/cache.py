@@ -108,6 +108,7 @@ class Cache:
         self.config_maps = watch("/api/v1", "configmaps")
         self.services = watch("/api/v1", "services")
         self.deployments = watch("/apis/apps/v1", "deployments")
+        self.replica_sets = watch("/apis/apps/v1", "replicasets")
         self.stateful_sets = watch("/apis/apps/v1", "statefulsets")
         self.etcds = watch("/apis/druid.gardener.cloud/v1alpha1", "etcds")
         self.virtual_services = watch("/apis/networking.istio.io/v1beta1", "virtualservices")

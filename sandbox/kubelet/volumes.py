@@ -10,6 +10,8 @@ from sandbox.kubelet.cache import Cache
 
 Files = dict[str, bytes]
 
+_PUBLISHED_BY_ISTIOD = "istio-ca-root-cert"
+
 
 class NotReadyError(Exception):
     """Why a pod cannot start yet."""
@@ -77,6 +79,8 @@ class Mounts:
 
 def _config_map_files(cache: Cache, namespace: str, name: str) -> Files:
     config_map = cache.config_maps.get(namespace, name)
+    if config_map is None and name == _PUBLISHED_BY_ISTIOD:
+        return {}
     if config_map is None:
         raise NotReadyError(f'configmap "{name}" not found')
     binary = {key: base64.b64decode(value) for key, value in (config_map.get("binaryData") or {}).items()}

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sandbox.core.kube import KubeError, Object
+from sandbox.kubelet.cache import key_of
 from sandbox.kubelet.node import Node
 from sandbox.kubelet.pods import Pod
+from sandbox.kubelet.replica_sets import sync_replica_set
 
 _TIMES = ("lastUpdateTime", "lastTransitionTime")
 
@@ -75,6 +77,9 @@ class Workloads:
                 rollout.sync(self._node, workload)
                 with suppress(KubeError):
                     kind.write_status(workload, status_of(workload, rollout))
+                    if kind is cache.deployments:
+                        current = kind.get(*key_of(workload)) or workload
+                        sync_replica_set(self._node, current, rolled_out=not rollout.problem)
         for uid in self._rollouts.keys() - alive:
             self._rollouts.pop(uid).stop()
 

@@ -9,6 +9,7 @@ from stacks.garden.secrets.recipes import Request
 from stacks.manifests.document import Document
 
 GENERIC_KUBECONFIG_ANNOTATION = "generic-token-kubeconfig.secret.gardener.cloud/name"
+OPERATION_REMOVAL = f"Remove the annotation {OPERATION_ANNOTATION}"
 REWRITE_LABEL = "credentials.gardener.cloud/key-name"
 TOKEN_RENEWAL_ANNOTATION = "serviceaccount.resources.gardener.cloud/token-renew-timestamp"
 
@@ -36,8 +37,7 @@ class RemoveOperation:
     refusal: str | None = None
 
     def describe(self) -> str:
-        removal = f"Remove the annotation {OPERATION_ANNOTATION}"
-        return f"{self.refusal} {removal}" if self.refusal else removal
+        return f"{self.refusal} {OPERATION_REMOVAL}" if self.refusal else OPERATION_REMOVAL
 
 
 @dataclass(frozen=True)

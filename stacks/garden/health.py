@@ -36,7 +36,15 @@ VIRTUAL_ESSENTIALS = (
     deployment(names.SCHEDULER),
 )
 ESSENTIALS = (*RUNTIME_ESSENTIALS, *VIRTUAL_ESSENTIALS)
-"""The workloads that a run waits for."""
+"""The workloads that a run waits for. The others count only towards the health conditions."""
+INGRESS = (deployment("nginx-ingress-controller"), deployment("nginx-ingress-k8s-backend"))
+VPA = tuple(deployment(f"vpa-{part}") for part in ("admission-controller", "recommender", "updater"))
+HVPA = (deployment("hvpa-controller"),)
+OBSERVABILITY = (
+    *map(deployment, ("fluent-operator", "prometheus-operator", "kube-state-metrics", "gardener-metrics-exporter")),
+    deployment("plutono"),
+    ObjectRef("apps", "StatefulSet", names.NAMESPACE, "vali"),
+)
 
 
 def read_workloads(cluster: Lookup) -> dict[ObjectRef, Document]:

@@ -63,6 +63,7 @@ class Rotation(OpenModel):
 
 class GardenRecord(OpenModel):
     stack: str
+    garden: str
     rotations: dict[Credential, Rotation] = Field(default_factory=dict)
     checkpoints: dict[Checkpoint, datetime] = Field(default_factory=dict)
     encrypted_resources: tuple[str, ...] = ()

@@ -68,7 +68,7 @@ def is_annotated(spec: GardenSpec, observed: Observed, annotation: str) -> bool:
 
 
 def first_record(spec: GardenSpec, observed: Observed) -> GardenRecord:
-    record = GardenRecord(stack=observed.stack)
+    record = GardenRecord(stack=observed.stack, garden=spec.document.name)
     if health.etcd("main") not in observed.workloads and not observed.inventory.secrets:
         return record.changed(encrypted_resources=encryption.wanted_resources(spec.garden))
     rotations = {credential: _rotation(credential, observed) for credential in Credential}

@@ -14,6 +14,7 @@ RUNTIME: FieldPath = ("spec", "runtimeCluster")
 VIRTUAL: FieldPath = ("spec", "virtualCluster")
 KUBE_APISERVER_PATH: FieldPath = (*VIRTUAL, "kubernetes", "kubeAPIServer")
 GARDENER_APISERVER_PATH: FieldPath = (*VIRTUAL, "gardener", "gardenerAPIServer")
+DOMAINS_FIELD = "spec.virtualCluster.dns.domains"
 
 
 def spec_problems(document: Document, garden: GardenModel) -> Iterator[Problem]:
