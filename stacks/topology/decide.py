@@ -40,7 +40,8 @@ def condition_of(blueprint: Blueprint, observed: Observed) -> Condition:
 def decide(blueprint: Blueprint, observed: Observed, poll: timedelta) -> Decision[ManagedClusterArgs]:
     snapshot, hooks = observed.snapshot, observed.hooks
     if observed.is_offline:
-        return Decision(args=_args(blueprint, observed))
+        note = "From files alone, as for a new cluster: server defaults and the order of an upgrade are not known."
+        return Decision(args=_args(blueprint, observed), notes=[note])
     if checks_version(blueprint):
         require_settled(blueprint, observed.situation, snapshot.memory.progress.version)
     if snapshot.current.keeper is Keeper.UPSTREAM:

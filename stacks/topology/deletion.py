@@ -1,10 +1,10 @@
 """Deletes a cluster in upstream's order: the hook, then the Cluster, whose controller takes down the rest."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from components.topology.args import CLUSTER_SLOT, ManagedClusterArgs
-from stacks.system import Context, Decision, Door, Mode
+from stacks.system import Context, Decision, Door
 from stacks.topology.effects import CallHook, CleanUp, Delete, Forget, TopologyEffect
 from stacks.topology.hooks.extensions import Extensions, find_extensions
 from stacks.topology.hooks.ledger import HookCall, HookLedger
@@ -23,7 +23,7 @@ class Leaving:
     current: Current
     memory: Memory
     extensions: Extensions
-    hopeful: bool
+    hooks: HookLedger
 
 
 def observe_deletion(context: Context, source: ClusterSource) -> Leaving:
@@ -34,18 +34,20 @@ def observe_deletion(context: Context, source: ClusterSource) -> Leaving:
     if keeper is not Keeper.US and context.door is not Door.CONTROLLER:
         raise not_ours(source, keeper)
     must_ask = live is not None and keeper is Keeper.US and not live.get("metadata", "deletionTimestamp")
+    extensions = find_extensions(context.lookup, source.namespace) if must_ask else Extensions()
+    memory = read_memory(context)
+    hooks = HookLedger.open(context, extensions.hooks, memory)
+    hooks.allows(HookCall(Hook.BEFORE_CLUSTER_DELETE))
     return Leaving(
         cluster_identifier=cluster.identifier(),
         current=Current(objects={CLUSTER_SLOT: live} if live else {}),
-        memory=read_memory(context),
-        extensions=find_extensions(context.lookup, source.namespace) if must_ask else Extensions(),
-        hopeful=context.mode is not Mode.APPLY,
+        memory=memory,
+        extensions=extensions,
+        hooks=hooks,
     )
 
 
-def decide_deletion(
-    source: ClusterSource, seen: Leaving, now: datetime, poll: timedelta
-) -> Decision[ManagedClusterArgs]:
+def decide_deletion(source: ClusterSource, seen: Leaving, poll: timedelta) -> Decision[ManagedClusterArgs]:
     live, identity = seen.current.cluster, {"cluster": seen.cluster_identifier}
     if keeper_of(live) is not Keeper.US:
         note = f"Cluster {source.name} is not Stackwright's, so it is left as it is."
@@ -54,10 +56,9 @@ def decide_deletion(
     if live is None:
         return Decision(args=None, final_effects=clean_up, identity=identity)
 
-    hooks = HookLedger(now=now, handled=seen.extensions.hooks, replies=seen.memory.replies, hopeful=seen.hopeful)
-    is_allowed = hooks.allows(HookCall(Hook.BEFORE_CLUSTER_DELETE))
+    hooks = seen.hooks
     effects: list[TopologyEffect] = [CallHook(call, seen.extensions, hook_cluster(source, live)) for call in hooks.due]
-    if is_allowed and not live.get("metadata", "deletionTimestamp"):
+    if not hooks.blocking and not live.get("metadata", "deletionTimestamp"):
         effects.append(Delete(live, "so that Cluster API removes its workers, control plane and infrastructure"))
     return Decision(
         args=None,

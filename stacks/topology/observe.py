@@ -63,7 +63,7 @@ def observe(context: Context, blueprint: Blueprint, inline_variables: Variables 
     current = snapshot.current
     definitions, variables = _variables(context, blueprint, snapshot, inline_variables)
     situation = situation_of(blueprint, snapshot, variables)
-    hooks = open_ledger(snapshot, context.clock(), hopeful=context.mode is not Mode.APPLY)
+    hooks = open_ledger(context, snapshot)
     rollout = plan_rollout(situation, hooks)
     is_upgrading = situation.plan.control_plane or situation.plan.workers or Hook.AFTER_CLUSTER_UPGRADE in hooks.pending
 
@@ -167,7 +167,7 @@ def _held(
 
     def as_applied(live: Document | None) -> Manifest | None:
         manager = comparison.manager
-        return live and applied_manifest(in_applied_version(comparison.cluster, live, manager), manager)
+        return applied_manifest(in_applied_version(comparison.cluster, live, manager), manager) if live else None
 
     return {s: as_applied(current.objects.get(s)) for s in (*observed.desired, *current.objects) if is_held(s)}
 

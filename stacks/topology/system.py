@@ -4,13 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-from pydantic import PositiveFloat
-from pydantic_settings import BaseSettings, SettingsConfigDict
-
 from components.topology.args import ManagedClusterArgs
 from stacks.manifests.document import Document, Kind, ObjectRef
 from stacks.system import Context, Decision, Found, Owned, Plan, System, Wanted
 from stacks.topology.api import CLUSTER, CLUSTER_CLASS, CLUSTER_TOPOLOGY, CONFIG_MAP, EXTENSION_CONFIG
+from stacks.topology.settings import TopologySettings
 
 if TYPE_CHECKING:
     from stacks.topology.deletion import Leaving
@@ -21,19 +19,13 @@ if TYPE_CHECKING:
 TopologyPlan = Plan["TopologySpec", "Observed | Leaving", ManagedClusterArgs]
 
 
-class TopologySettings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="STACKWRIGHT_TOPOLOGY_", env_ignore_empty=True, frozen=True)
-
-    poll_seconds: PositiveFloat = 10
-    """How often to look at a cluster that is being upgraded or deleted."""
-
-
 class TopologySystem(System["TopologySpec", "Observed | Leaving", ManagedClusterArgs]):
     name = "topology"
     sdk_modules = ("stacks.topology.program",)
 
     def __init__(self, settings: TopologySettings | None = None) -> None:
-        self._poll = timedelta(seconds=(settings or TopologySettings()).poll_seconds)
+        self._settings = settings or TopologySettings()
+        self._poll = timedelta(seconds=self._settings.poll_seconds)
 
     def kinds(self) -> Sequence[Kind]:
         return (CLUSTER, CLUSTER_TOPOLOGY, CLUSTER_CLASS, EXTENSION_CONFIG, CONFIG_MAP)
@@ -58,7 +50,7 @@ class TopologySystem(System["TopologySpec", "Observed | Leaving", ManagedCluster
     def load(self, context: Context) -> "TopologySpec":
         from stacks.topology.inputs.loading import load_topology
 
-        return load_topology(context)
+        return load_topology(context, self._settings)
 
     def observe(self, context: Context, spec: "TopologySpec") -> "Observed | Leaving":
         from stacks.topology.deletion import observe_deletion
@@ -75,7 +67,7 @@ class TopologySystem(System["TopologySpec", "Observed | Leaving", ManagedCluster
         from stacks.topology.deletion import Leaving, decide_deletion
 
         if isinstance(observed, Leaving):
-            return decide_deletion(spec.source, observed, now, self._poll)
+            return decide_deletion(spec.source, observed, self._poll)
         assert spec.blueprint is not None
         return decide(spec.blueprint, observed, self._poll)
 

@@ -10,6 +10,9 @@ from stacks.topology.inputs.blueprint import Blueprint
 from stacks.topology.trees import Manifest, dig, without_nulls
 
 _LARGEST_EXACT_INTEGER = 2**53
+_KUBEADM_KINDS = ("KubeadmControlPlane", "KubeadmConfigTemplate", "KubeadmConfig")
+# An empty list of a node's taints says that it gets none, where no list gives it the default ones.
+_MAY_BE_EMPTY = ("nodeRegistration", "taints")
 
 
 def writable(blueprint: Blueprint, objects: Mapping[Slot, Manifest]) -> dict[Slot, Manifest]:
@@ -22,7 +25,22 @@ def writable(blueprint: Blueprint, objects: Mapping[Slot, Manifest]) -> dict[Slo
         raise InputError(problems)
     written: dict[Slot, Manifest] = {slot: without_nulls(manifest) for slot, manifest in objects.items()}
     _leave_endpoint_to_provider(written[INFRASTRUCTURE_SLOT])
+    for manifest in written.values():
+        if manifest["kind"] in _KUBEADM_KINDS and manifest["apiVersion"].endswith("/v1beta2"):
+            _drop_empty_lists(manifest, ())
     return written
+
+
+def _drop_empty_lists(value: Any, path: tuple[str, ...]) -> None:
+    """Classes add an empty list for later patches to append to, and kubeadm's CRDs refuse one that stays empty."""
+    if isinstance(value, list):
+        for item in value:
+            _drop_empty_lists(item, path)
+    elif isinstance(value, dict):
+        for key, item in list(value.items()):
+            if item == [] and (*path, key)[-2:] != _MAY_BE_EMPTY:
+                del value[key]
+            _drop_empty_lists(item, (*path, key))
 
 
 def _leave_endpoint_to_provider(infrastructure: Manifest) -> None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+from stacks.system import Context, Door, Mode
 from stacks.topology.hooks.names import Hook
-from stacks.topology.memory import Reply
+from stacks.topology.memory import Memory, Reply
 
 
 @dataclass(frozen=True)
@@ -32,22 +33,36 @@ class HookLedger:
     replies: Mapping[str, Reply] = field(default_factory=dict)
     hopeful: bool = False
     """For a preview: a hook that has not been asked yet is taken to agree."""
+    insistent: bool = False
+    """For a person who is waiting: a hook that blocks is asked again before the time that it named."""
     pending: dict[Hook, str] = field(default_factory=dict)
     """The hooks that are owed a call once the cluster gets to a version."""
     due: list[HookCall] = field(default_factory=list)
     blocking: dict[Hook, str] = field(default_factory=dict)
     retry_at: datetime | None = None
 
+    @classmethod
+    def open(cls, context: Context, handled: Collection[str], memory: Memory) -> "HookLedger":
+        return cls(
+            now=context.clock(),
+            handled=handled,
+            replies=memory.replies,
+            hopeful=context.mode is not Mode.APPLY,
+            insistent=context.door is not Door.CONTROLLER,
+            pending=dict(memory.progress.pending_hooks),
+        )
+
     def allows(self, call: HookCall) -> bool:
         if call.hook not in self.handled:
             return True
         reply = self.replies.get(call.key)
-        if reply is None or reply.until <= self.now:
-            self.due.append(call)
-            if reply is None or reply.allowed:
-                return self.hopeful or self.block(call.hook, "it has not answered yet")
-        if reply.allowed:
+        if reply and reply.allowed and reply.until > self.now:
             return True
+        if reply is None or reply.allowed:
+            self.due.append(call)
+            return self.hopeful or self.block(call.hook, "it has not answered yet")
+        if self.insistent or reply.until <= self.now:
+            self.due.append(call)
         self.retry_at = min(reply.until, self.retry_at or reply.until)
         return self.block(call.hook, reply.message)
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from stacks.errors import InputError, MissingInputError, Problem, Remedy
-from stacks.manifests.document import Document
+from stacks.manifests.document import Document, group_of
 from stacks.manifests.lookup import DocumentLookup, Lookup
 from stacks.manifests.models import parse
 from stacks.manifests.reader import documents_from_text
 from stacks.manifests.sops import ciphertext_paths, ciphertext_problem
 from stacks.manifests.spelling import nearest
-from stacks.system import Context
+from stacks.system import Context, Door
 from stacks.topology.api import CLUSTER_CLASS, CONFIG_MAP, Api
 from stacks.topology.inputs.blueprint import Blueprint, ClusterClass
 from stacks.topology.inputs.class_checks import class_problems, class_warnings, template_problems
@@ -20,6 +20,7 @@ from stacks.topology.inputs.source import ClusterSource
 from stacks.topology.models import v1beta1, v1beta2
 from stacks.topology.models.common import TemplateRef
 from stacks.topology.models.wrapper import ClusterTopologySpec
+from stacks.topology.settings import TopologySettings
 from stacks.topology.trees import dig
 from stacks.topology.variables.schema import schema_problems
 from stacks.topology.variables.values import Variables, inline_definitions, resolve_variables
@@ -34,7 +35,7 @@ class TopologySpec:
     """None where an extension defines some of them."""
 
 
-def load_topology(context: Context) -> TopologySpec:
+def load_topology(context: Context, settings: TopologySettings) -> TopologySpec:
     source = ClusterSource(context.root)
     if context.deleting:
         return TopologySpec(source=source)
@@ -49,6 +50,8 @@ def load_topology(context: Context) -> TopologySpec:
     blueprint = Blueprint(source=source, cluster=cluster, cluster_class=cluster_class, templates=templates)
     problems = [*class_problems(cluster_class), *cluster_problems(blueprint)]
     problems += [problem for template in templates.values() for problem in template_problems(template)]
+    if context.door is Door.CONTROLLER:
+        problems += _foreign_groups(cluster_class, settings)
     variables = None
     try:
         variables = _inline_variables(context, blueprint)
@@ -96,6 +99,14 @@ def _find_templates(cluster_class: ClusterClass, lookup: Lookup) -> tuple[dict[T
             message = f"there is no {ref.kind} {namespace}/{ref.name}"
             missing.append(cluster_class.document.problem(path, message, "Keep it with the class, in its namespace."))
     return templates, missing
+
+
+def _foreign_groups(cluster_class: ClusterClass, settings: TopologySettings) -> Iterator[Problem]:
+    """Otherwise whoever can write a ConfigMap could create any kind with the controller's rights."""
+    for use in cluster_class.uses():
+        if not settings.is_provider_group(group := group_of(use.ref.api_version)):
+            fix = "An administrator can add it to STACKWRIGHT_TOPOLOGY_PROVIDER_GROUPS."
+            yield cluster_class.document.problem(use.path, f"{group} is not known as a provider's API group", fix)
 
 
 def _inline_variables(context: Context, blueprint: Blueprint) -> Variables | None:

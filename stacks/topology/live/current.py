@@ -129,7 +129,7 @@ def _read_referenced(cluster: Cluster, blueprint: Blueprint, slot: Slot, ref: Re
     group, kind = referenced_group(ref), ref.get("kind", "")
     served = cluster.served_versions(group, kind)
     wanted = [blueprint.type_of(slot)[0]] if slot in blueprint.uses else []
-    candidates = [v for v in (*wanted, ref.get("apiVersion"), *served) if v in served and group_of(v) == group]
+    candidates = [v for v in (*wanted, ref.get("apiVersion", ""), *served) if v in served and group_of(v) == group]
     live = cluster.get(candidates[0], kind, ref["name"], blueprint.source.namespace) if candidates else None
     if live and not belongs_to(live, blueprint.source.name):
         labels = " and ".join(owned_labels(blueprint.source.name))

@@ -14,11 +14,11 @@ from stacks.topology.trees import Manifest, dig
 
 
 def our_objects(cluster: Cluster, source: ClusterSource, types: Iterable[tuple[str, str]]) -> Iterator[Document]:
-    """The labels alone do not tell: Cluster API copies them to what it makes for each Machine."""
+    """The labels alone tell only for templates: Cluster API copies them to what it makes for each Machine."""
     for group, kind in sorted({(group_of(api_version), kind) for api_version, kind in types}):
         for api_version in cluster.served_versions(group, kind)[:1]:
             listed = cluster.list(api_version, kind, source.namespace, owned_labels(source.name))
-            yield from filter(written_by_stackwright, listed)
+            yield from (live for live in listed if kind.endswith("Template") or written_by_stackwright(live))
 
 
 def unused_pieces(

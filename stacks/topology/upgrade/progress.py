@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime
 
 from components.topology.args import CONTROL_PLANE_SLOT, INFRASTRUCTURE_SLOT, Slot
+from stacks.system import Context
 from stacks.topology.api import BEFORE_UPGRADE_PREFIX, UPGRADE_CONCURRENCY
 from stacks.topology.hooks.ledger import HookCall, HookLedger
 from stacks.topology.hooks.names import Hook
@@ -28,10 +28,11 @@ def situation_of(blueprint: Blueprint, snapshot: Snapshot, variables: Variables)
     live = current.objects.get(CONTROL_PLANE_SLOT)
     annotations = {*blueprint.source.annotations, *(current.cluster.annotations if current.cluster else ())}
     blockers = [key for key in sorted(annotations) if key.startswith(BEFORE_UPGRADE_PREFIX)]
+    has_replicas = topology.control_plane.replicas is not None
     situation = Situation(
         target=topology.version,
         in_steps=blueprint.upgrades_in_steps,
-        control_plane=live and control_plane_state(live, has_replicas=topology.control_plane.replicas is not None),
+        control_plane=control_plane_state(live, has_replicas=has_replicas) if live else None,
         workers=snapshot.workers,
         wanted=tuple(blueprint.workers),
         deferred=deferred_workers(blueprint),
@@ -58,16 +59,11 @@ def _plan(blueprint: Blueprint, snapshot: Snapshot, variables: Variables, versio
     return plan_through(blueprint.class_spec.kubernetes_versions, versions)
 
 
-def open_ledger(snapshot: Snapshot, now: datetime, *, hopeful: bool) -> HookLedger:
+def open_ledger(context: Context, snapshot: Snapshot) -> HookLedger:
     """A ledger in which the hooks around creation are settled. Those of an upgrade are the rollout's."""
-    current, memory = snapshot.current, snapshot.memory
-    hooks = HookLedger(
-        now=now,
-        handled=snapshot.extensions.hooks if snapshot.extensions and current.keeper is Keeper.US else (),
-        replies=memory.replies,
-        hopeful=hopeful,
-        pending=dict(memory.progress.pending_hooks),
-    )
+    current, extensions = snapshot.current, snapshot.extensions
+    handled = extensions.hooks if extensions and current.keeper is Keeper.US else ()
+    hooks = HookLedger.open(context, handled, snapshot.memory)
     if not current.objects.keys() & {INFRASTRUCTURE_SLOT, CONTROL_PLANE_SLOT}:
         hooks.pending.clear()
         if hooks.allows(HookCall(Hook.BEFORE_CLUSTER_CREATE)):

@@ -3,6 +3,7 @@
 import pytest
 
 from stacks.errors import InputError, Remedy
+from stacks.system import Door
 from tests.stacks.topology.fakes import MemoryCluster, plan, problems, run_pass
 from tests.stacks.topology.fleet import BASIC, Files, add, wrapped
 
@@ -123,3 +124,14 @@ def test_a_mistake_inside_a_config_map_names_its_key_and_line():
     [problem] = problems(config_map, topology)
 
     assert problem.startswith(f"configmap/clusterclass-standard/class.yaml:{line}: ClusterClass fleet/standard")
+
+
+def test_the_controller_writes_only_to_the_groups_of_providers(monkeypatch):
+    files = Files()
+    for named in (files.of_kind("ExampleClusterTemplate"), files.cluster_class["infrastructure"]["templateRef"]):
+        named["apiVersion"] = "machines.example/v1"
+    [problem] = problems(*wrapped(files), door=Door.CONTROLLER)
+    assert "machines.example is not known as a provider's API group" in problem
+
+    monkeypatch.setenv("STACKWRIGHT_TOPOLOGY_PROVIDER_GROUPS", "other.example, machines.example")
+    assert plan(*wrapped(files), door=Door.CONTROLLER).decision.args

@@ -97,6 +97,13 @@ def test_an_empty_endpoint_is_left_to_the_provider():
     assert manifests_of(plan(files))["infrastructure"]["spec"]["controlPlaneEndpoint"] == {"port": 6443}
 
 
+def test_empty_lists_are_left_out_of_kubeadm_objects_but_for_a_nodes_taints():
+    joining = {"nodeRegistration": {"taints": [], "kubeletExtraArgs": []}}
+    files = Files().patch("KubeadmConfigTemplate", add("files", value=[]), add("joinConfiguration", value=joining))
+    spec = manifests_of(plan(files))[f"{WEB}/bootstrap"]["spec"]["template"]["spec"]
+    assert spec == {"preKubeadmCommands": ["swapoff -a"], "joinConfiguration": {"nodeRegistration": {"taints": []}}}
+
+
 def test_long_names_are_cut_and_stay_apart():
     files = Files()
     files.cluster["metadata"]["name"] = "a" * 63

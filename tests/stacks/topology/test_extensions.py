@@ -6,7 +6,7 @@ import json
 import pytest
 
 from stacks.errors import InputError, StackwrightError
-from stacks.system import Mode
+from stacks.system import Door, Mode
 from tests.stacks.topology.extension_server import self_signed
 from tests.stacks.topology.fakes import UID, MemoryCluster, manifests_of, plan, run_pass, running
 from tests.stacks.topology.fleet import HOSTED, Files
@@ -107,10 +107,13 @@ def test_a_blocking_hook_keeps_the_cluster_from_being_created(extension):
     assert not extension.requests
 
     for _ in range(2):
-        decision = run_pass(Files(), extension.config(), cluster=cluster).decision
+        decision = run_pass(Files(), extension.config(), cluster=cluster, door=Door.CONTROLLER).decision
         assert (decision.args, decision.pending) == (None, ["The hook BeforeClusterCreate blocks: no quota"])
     assert len(extension.requests) == 1
     assert [body["kind"] for body in cluster.bodies.values()] == ["Secret"]
+
+    extension.replies = {"BeforeClusterCreate": {}}
+    assert run_pass(Files(), extension.config(), cluster=cluster).decision.args, "a person need not wait"
 
 
 def test_ignore_forgives_silence_but_not_a_failure(extension):

@@ -94,6 +94,9 @@ def as_written(desired):
             del body["spec"]["topology"]
         if body.get("spec", {}).get("controlPlaneEndpoint") == {"host": "", "port": 0}:
             del body["spec"]["controlPlaneEndpoint"]
+        if body["kind"] == "KubeadmConfigTemplate" and body["spec"]["template"]["spec"].get("files") == []:
+            # vSphere's class leaves this list empty, and upstream's own CRD refuses that.
+            del body["spec"]["template"]["spec"]["files"]
     return objects
 
 
