@@ -69,6 +69,10 @@ class EventLog:
         changes = [
             m for m in changes if not (m.op is OpType.DELETE_REPLACED and m.old and (m.urn, m.old.id) in replaced)
         ]
+        # When a dependency's replacement is the cause, only this half of the replacement names the fields.
+        forcing_keys = {m.urn: m.keys for m in self._started if m.op is OpType.CREATE_REPLACEMENT}
+        for metadata in changes:
+            metadata.keys = metadata.keys or forcing_keys.get(metadata.urn)
         return EngineReport(
             steps=[_step(metadata) for metadata in changes],
             condemned=frozenset((m.urn, m.old.id) for m in changes if m.op is OpType.DELETE_REPLACED and m.old),
@@ -121,13 +125,13 @@ def _changes(metadata: StepEventMetadata) -> Sequence[FieldChange]:
     detailed = {parse_property_path(path): diff for path, diff in (metadata.detailed_diff or {}).items()}
     forcing = [path for path, diff in detailed.items() if diff.diff_kind.value.endswith("-replace")]
     forcing = forcing or [parse_property_path(key) for key in metadata.keys or ()]
-    reported = [*(detailed or map(parse_property_path, metadata.diffs or ())), *forcing]
+    reported = [*(detailed or map(parse_property_path, metadata.diffs or ()))]
 
     # The provider knows which differences count. It also sees those in secrets and in outputs, which we cannot.
     paths = [p for p in differing_paths(old, new) if not reported or any(overlap(p, other) for other in reported)]
     changes = {path: value_at(old, path) for path in paths}
     actual = wire.masked(metadata.old.outputs or {}) if metadata.old else {}
-    for path in reported:
+    for path in (*reported, *forcing):
         if not any(overlap(path, other) for other in changes):
             secret = value_at(old, path) == SECRET_TEXT
             changes[path] = SECRET_TEXT if secret else value_at(actual, path)

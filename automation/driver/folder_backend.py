@@ -12,14 +12,20 @@ from automation.driver.backend import Backend, BackendError
 from automation.driver.results import LockHolder, StackLockedError
 from automation.driver.state import State
 from automation.driver.workspace import Workspaces
+from stacks.errors import InputError, Problem
 from stacks.naming import PROJECT
 
 _SCHEME = "file://"
+_REMOTE_SCHEMES = ("s3", "azblob", "gs", "postgres", "https", "http")
 
 
 def open_backend(url: str, workspaces: Workspaces) -> Backend:
-    if "://" in url and not url.startswith(_SCHEME):
+    scheme, has_scheme, _ = url.partition("://")
+    if scheme in _REMOTE_SCHEMES:
         return Backend(url, workspaces)
+    if has_scheme and scheme != "file":
+        choices = ", ".join(f"{known}://" for known in ("file", *_REMOTE_SCHEMES))
+        raise InputError(Problem(message=f"there is no state backend {scheme}://", fix=f"Use one of {choices}."))
     return FolderBackend(Path(url.removeprefix(_SCHEME).partition("?")[0]).expanduser().absolute(), workspaces)
 
 

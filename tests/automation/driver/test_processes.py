@@ -108,6 +108,11 @@ def test_a_render_masks_secrets_and_the_fork_server_then_stops():
     assert (resource.type, resource.inputs["stringData"]) == ("kubernetes:core/v1:Secret", {"password": "[secret]"})
 
 
+def test_an_unknown_kind_of_backend_is_named():
+    with pytest.raises(InputError, match=r"no state backend postgresql://\. Use one of .*postgres://"):
+        Driver(DriverSettings(backend_url="postgresql://me:hush@db/state"))
+
+
 def test_damaged_state_and_foreign_exports_are_refused(tmp_path):
     (tmp_path / ".pulumi/stacks/stackwright").mkdir(parents=True)
     (tmp_path / ".pulumi/stacks/stackwright/one.json").write_text("{")
