@@ -5,6 +5,7 @@ import json
 import os
 import re
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from sandbox.core.kube import CRDS
 from stacks.manifests.document import Document
 from stacks.manifests.reader import read_documents
 from stacks.registry import SYSTEMS, load_system
+from tests.stacks.topology.extension_server import ExtensionServer
 from tests.support.names import EXAMPLES
 from tests.support.waiting import DEADLINE_SECONDS
 
@@ -115,3 +117,17 @@ def test_up_does_what_the_preview_listed(
     assert [value for value in secret_values_in(kube, names, documents) if value in "".join(printed)] == []
 
     stacks_after("destroy", "-f", example, "--yes", "--timeout", DEADLINE_SECONDS)
+
+
+def test_a_preview_lists_a_lifecycle_hook_and_does_not_call_it(crds, namespaces, stacks_after, tmp_path, monkeypatch):
+    monkeypatch.setenv("STACKWRIGHT_SYSTEMS", "topology")
+    crds.install(EXAMPLES / "topology/sandbox/crds.yaml")
+    namespaces.new("fleet")
+    with closing(ExtensionServer(tmp_path)) as extension:
+        extension.replies = {"BeforeClusterCreate": {"retryAfterSeconds": 30}}
+        (tmp_path / "extension.json").write_text(json.dumps(extension.config()))
+        files = ("-f", EXAMPLES / "topology/basic.yaml", "-f", tmp_path / "extension.json")
+        (planned,) = stacks_after("preview", *files).values()
+        assert ("Call the hook BeforeClusterCreate" in planned["effects"], extension.called) == (True, [])
+        (done,) = stacks_after("up", *files, "--yes", "--timeout", "0", codes=(1,)).values()
+        assert (done["outcome"], done["steps"], extension.called) == ("timed out", [], ["BeforeClusterCreate"])
