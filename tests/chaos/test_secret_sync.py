@@ -16,7 +16,7 @@ pytestmark = pytest.mark.timeout(3600)
 
 
 class LeasedSecret(Subject):
-    """Each revision leases another dynamic secret. Without a proxy, the writes that count are Infisical's."""
+    """Revision 1 changes the source, and revision 2 adds a key. Without a proxy, Infisical's writes count."""
 
     def __init__(self, sandbox, kube, namespace, proxy):
         self._sandbox, self._kube, self._proxy = sandbox, kube, proxy
@@ -27,20 +27,23 @@ class LeasedSecret(Subject):
         self._sync = None
         self._revisions = 0
         self._delivered = []
-        for revision in range(3):
+        for revision in range(2):
             self._infisical.set_dynamic_secret(f"db{revision}", data={"of": f"db{revision}", "password": "{random}"})
         kube.apply(self._infisical.login(namespace))
         kube.apply(self._app)
 
     def apply(self, revision):
         namespace = self._objects.namespace
-        owned = target("db", namespace, creationPolicy="Owner")
-        self._sync = dynamic(namespace, dynamicSecret=source(secretName=f"db{revision}"), managedSecretReference=owned)
+        template = {"includeAllSecrets": True, "data": {"added": "x"}} if revision == 2 else None
+        owned = target("db", namespace, creationPolicy="Owner", template=template)
+        self._sync = dynamic(
+            namespace, dynamicSecret=source(secretName=f"db{min(revision, 1)}"), managedSecretReference=owned
+        )
         self._kube.apply(self._sync)
         self._revisions += 1
 
     def delete(self):
-        self._delivered.append(self._objects.values("db"))
+        self._note_delivery()
         self._kube.delete(self._kube.path_of(self._sync))
 
     def is_ready(self):
@@ -52,22 +55,26 @@ class LeasedSecret(Subject):
         return self._objects.live(self._sync) is None
 
     def contents(self):
-        values, leases, records = self._objects.values("db"), self._infisical.leases(), self._objects.records()
-        self._delivered.append(values)
+        values, leases, records = self._note_delivery(), self._infisical.leases(), self._objects.records()
         recorded = "".join(base64.b64decode(record["data"]["record.json"]).decode() for record in records)
         unrecorded = [lease for lease in leases if lease["id"] not in recorded]
         running = self._objects.live(self._app)["spec"]["template"]["metadata"].get("annotations", {})
         return {
-            "source": values and values["of"],
-            "valid": values in [lease["data"] for lease in leases],
+            "source": values and (values["of"], sorted(values)),
+            "valid": values and values["password"] in [lease["data"]["password"] for lease in leases],
             "restarted": values
             and [*running.values()] == [self._objects.secret("db")["metadata"]["annotations"][VERSION]],
             "needless restarts": max(self._objects.restarts(self._app) - self._revisions, 0),
             "records": len(records),
             # A lost reply leaves a lease whose credential nobody ever had, at most one for each strike.
-            "leaked": [lease["id"] for lease in unrecorded if lease["data"] in self._delivered],
+            "leaked": [lease["id"] for lease in unrecorded if lease["data"]["password"] in self._delivered],
             "too many lost": len(unrecorded) > self._revisions,
         }
+
+    def _note_delivery(self):
+        values = self._objects.values("db")
+        self._delivered += [values["password"]] if values else []
+        return values
 
     def count_writes(self):
         if self._proxy:
