@@ -40,17 +40,27 @@ def read_sample(upstream, folder, *names):
     return read_documents([at / name for name in names], read_env_file(at / "vars.env"))
 
 
-@pytest.mark.parametrize("release", SAMPLES)
-def test_real_crds_accept_every_sample_with_nothing_pruned(release, upstream, render, system, crds, cluster):
+def serving_only(crd, name):
+    """No conversion webhook runs here, so storing an object in another version would prune it."""
+    [version] = (version for version in crd["spec"]["versions"] if version["name"] == name)
+    return {**crd, "spec": {**crd["spec"], "versions": [{**version, "storage": True}]}}
+
+
+@pytest.mark.parametrize(
+    ("release", "version"), [("v1.7.1", "v1beta1"), ("v1.14.0", "v1beta2"), ("v1.14.0", "v1beta1")]
+)
+def test_real_crds_accept_every_sample_with_nothing_pruned(release, version, upstream, render, system, crds, cluster):
     paths = (upstream / "topology" / "crds" / release).glob("*.gz")
-    definitions = [read_crd(path) for path in paths if "clusterclasses" not in path.name]
+    definitions = [serving_only(read_crd(path), version) for path in paths if "clusterclasses" not in path.name]
     crds.install(definitions)
     judged = {crd["spec"]["names"]["kind"] for crd in definitions}
 
-    sources = [read_sample(upstream, *sample) for sample in SAMPLES[release]]
-    if release == "v1.14.0":
-        every_setting = with_every_setting(Files("default"))
-        sources += [every_setting, with_v1beta1_cluster(with_every_setting(Files("default"))), Files("default", HOSTED)]
+    every_setting = with_every_setting(Files("default"))
+    if (release, version) == ("v1.14.0", "v1beta1"):
+        sources = [with_v1beta1_cluster(every_setting), Files("default", HOSTED)]
+    else:
+        sources = [read_sample(upstream, *sample) for sample in SAMPLES[release]]
+        sources += [every_setting] if version == "v1beta2" else []
     seen = set()
     for source in sources:
         rendering = render(system, source)
