@@ -2,12 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from stacks.alicloud.client import ECS, RESOURCE_MANAGER, SLB, VPC, Client
-from stacks.alicloud.error_codes import CloudError
+from stacks.alicloud.error_codes import tolerating
 from stacks.alicloud.network_reader import batches
 from stacks.alicloud.resources import Route
 from stacks.errors import Remedy, StackwrightError
@@ -23,16 +21,6 @@ class CloudEffect(ABC):
 
     @abstractmethod
     def perform(self, client: Client) -> None: ...
-
-
-@contextmanager
-def tolerating(*fragments: str) -> Iterator[None]:
-    """For the errors which say that the work is already done."""
-    try:
-        yield
-    except CloudError as error:
-        if not any(fragment in error.code for fragment in fragments):
-            raise
 
 
 def has_linked_role(client: Client) -> bool:

@@ -2,6 +2,8 @@
 
 import enum
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 
 from stacks.errors import Remedy, StackwrightError
@@ -76,6 +78,16 @@ class CloudError(StackwrightError):
         remedy = Remedy.PERSON if gardener_code(code) in _NEEDS_A_PERSON else Remedy.RETRY
         super().__init__(message, remedy=Remedy.WAIT if passes(code) else remedy, code=code)
         self.status = status
+
+
+@contextmanager
+def tolerating(*fragments: str) -> Iterator[None]:
+    """For the errors which say that the work is already done, or that its object is gone."""
+    try:
+        yield
+    except CloudError as error:
+        if not any(fragment in error.code for fragment in fragments):
+            raise
 
 
 def gardener_code(cloud_code: str) -> GardenerCode | None:

@@ -7,7 +7,8 @@ import json
 from dataclasses import dataclass
 
 from stacks.alicloud.client import ECS, ROS, Client, items_at
-from stacks.alicloud.effects import CloudEffect, tolerating
+from stacks.alicloud.effects import CloudEffect
+from stacks.alicloud.error_codes import tolerating
 from stacks.errors import StackwrightError
 
 _TIMEOUT_MINUTES = 120

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from stacks.alicloud.client import SLB, Client, items_at
-from stacks.alicloud.effects import CloudEffect, DeleteLoadBalancer, DeletePodRoute, tolerating
+from stacks.alicloud.effects import CloudEffect, DeleteLoadBalancer, DeletePodRoute
+from stacks.alicloud.error_codes import tolerating
 from stacks.alicloud.inventory import Inventory
 from stacks.alicloud.network_reader import NetworkReader, tagged
 from stacks.alicloud.ownership import Claim, Owner

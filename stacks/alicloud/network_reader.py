@@ -1,14 +1,16 @@
 """The read-only calls about the network."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from ipaddress import IPv6Network
 from typing import Any
 
 from stacks.alicloud.client import ECS, VPC, Client, Json, items_at
+from stacks.alicloud.error_codes import tolerating
 from stacks.alicloud.resources import Eip, Gateway, Resource, Route, RouteTable, Rule, SnatEntry, Vpc, VSwitch
 
 _MOST_IDS = 20
+_GONE = ("InvalidSnatTableId.NotFound", "InvalidSecurityGroupId.NotFound", "InvalidRouteTableId.NotFound")
 
 
 def tagged(key: str) -> Json:
@@ -148,15 +150,19 @@ class NetworkReader:
         return [zone["ZoneId"] for zone in items_at(body, "Zones")]
 
     def _numbered(self, action: str, path: str, query: Json) -> list[Json]:
-        key = f"{action} {query}"
-        if key not in self._answers:
-            self._answers[key] = list(self._client.numbered_pages(VPC, action, path, query))
-        return self._answers[key]
+        return self._once(action, query, self._client.numbered_pages(VPC, action, path, query))
 
     def _by_token(self, action: str, path: str, query: Json, *, ecs: bool = False) -> list[Json]:
+        return self._once(action, query, self._client.token_pages(ECS if ecs else VPC, action, path, query))
+
+    def _once(self, action: str, query: Json, rows: Iterator[Json]) -> list[Json]:
         key = f"{action} {query}"
         if key not in self._answers:
-            self._answers[key] = list(self._client.token_pages(ECS if ecs else VPC, action, path, query))
+            answer: list[Json] = []
+            # State may name a table or a group that has since been deleted, and then it holds nothing.
+            with tolerating(*_GONE):
+                answer = list(rows)
+            self._answers[key] = answer
         return self._answers[key]
 
 

@@ -97,8 +97,9 @@ def _marked(observed: Observed, wanted: Wanted) -> list[Resource]:
     parts = _parts(layout, slot) if layout else []
     if slot is not None:
         candidates = [resource for resource in candidates if resource in parts or observed.owner.slot(resource) == slot]
-    # One in another VPC than the wanted one comes last, and adopting it makes the engine plan its replacement.
-    return sorted(candidates, key=lambda r: (r.vpc_id != wanted.inputs.get("vpcId", r.vpc_id), r not in parts))
+    # One in another VPC counts only until its successor exists. Adopting it makes the engine plan its replacement.
+    in_place = [resource for resource in candidates if resource.vpc_id == wanted.inputs.get("vpcId")]
+    return sorted(in_place or candidates, key=lambda resource: resource not in parts)
 
 
 def _parts(layout: Layout, slot: int | None) -> list[Resource | None]:

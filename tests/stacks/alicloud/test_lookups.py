@@ -132,6 +132,13 @@ def test_a_resource_that_was_created_but_not_yet_tagged_is_found_by_its_descript
     assert "is the one that this stack made" in refusal(plan, shoot)
 
 
+def test_the_snat_table_of_a_deleted_gateway_holds_nothing(plan, system, account):
+    entry = Wanted(
+        type=tokens.SNAT_ENTRY, name="snat-z0", inputs={"snatTableId": "stb-gone", "sourceVswitchId": "vsw-1"}
+    )
+    assert system.find(plan(account.shoot()), entry) == []
+
+
 def test_a_new_eip_is_charged_like_the_ones_that_the_users_gateway_has(plan, account):
     vpc, eip = account.create_vpc(), account.create(tokens.EIP, internetChargeType="PayByBandwidth")
     account.create(tokens.EIP_ASSOCIATION, allocationId=eip["id"], instanceId=account.only(tokens.NAT_GATEWAY)["id"])

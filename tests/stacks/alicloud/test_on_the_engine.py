@@ -240,6 +240,56 @@ def test_every_frozen_change_is_held_and_then_goes_through(sandbox, passes, syst
 
 
 @pytest.mark.extended
+@pytest.mark.parametrize("action", ["DeleteNatGateway", "DeleteVSwitch", "CreateVSwitch", "CreateNatGateway"])
+def test_an_approved_change_that_fails_half_way_finishes_under_the_same_digest(
+    sandbox, passes, system, account, action
+):
+    shoot = account.shoot(zones=[zone("f", 0), zone("g", 1)])
+    passes.up(system, shoot.manifests)
+    addresses, counts = set(account.egress().values()), account.counts()
+    shoot.zones[0]["workers"] = "10.60.4.0/22"
+    approvals = frozenset({passes.preview(system, shoot.manifests).hold.digest})
+    sandbox.fail("alicloud", "InternalError", account=account.id, action=action)
+    with pytest.raises(StackwrightError, match="InternalError"):
+        passes.up_once(system, shoot.manifests, approvals=approvals)
+
+    assert passes.up(system, shoot.manifests, approvals=approvals).hold is None
+
+    assert (set(account.egress().values()), account.counts()) == (addresses, counts)
+
+
+@pytest.mark.extended
+def test_the_new_half_of_a_replacement_that_reported_failure_is_kept(sandbox, passes, system, account):
+    shoot = account.shoot()
+    passes.up(system, shoot.manifests)
+    shoot.shoot["spec"]["networking"]["pods"] = "100.104.0.0/16"
+    sandbox.at_write("alicloud", account.id, 1, "error-after")
+    with pytest.raises(StackwrightError):
+        passes.up_once(system, shoot.manifests)
+
+    passes.up(system, shoot.manifests)
+
+    rules = account.resources(tokens.SECURITY_GROUP_RULE).values()
+    assert [rule["cidrIp"] for rule in rules if rule["ipProtocol"] == "all"] == ["100.104.0.0/16"]
+
+
+@pytest.mark.extended
+def test_state_that_is_older_than_the_cloud_costs_no_address(sandbox, passes, system, account):
+    shoot = account.shoot()
+    stack = passes.up(system, shoot.manifests).stack
+    old = passes.driver.export(stack)
+    for token in (tokens.SNAT_ENTRY, tokens.EIP_ASSOCIATION, tokens.EIP, tokens.NAT_GATEWAY):
+        account.control("delete", resource_id=account.only(token)["id"])
+    passes.up(system, shoot.manifests)
+    rebuilt = account.resources()
+    passes.driver.restore(stack, old)
+
+    assert passes.up(system, shoot.manifests).hold is None
+
+    assert account.resources() == rebuilt
+
+
+@pytest.mark.extended
 def test_a_shoot_changes_between_the_users_gateway_and_its_own(sandbox, passes, system, account):
     vpc = account.create_vpc()
     shoot = account.shoot(

@@ -14,6 +14,7 @@ from automation.driver.settings import DriverSettings
 from automation.runtime.manager import Manager
 from automation.runtime.settings import RuntimeSettings
 from sandbox.alicloud import tokens
+from sandbox.client import PASSPHRASE
 from stacks.alicloud.settings import AlicloudSettings
 from stacks.alicloud.system import AlicloudSystem
 from tests.stacks.alicloud.shoots import EXTENSIONS, PROVIDER, Account, terraformer_state, with_eip, zone
@@ -82,8 +83,8 @@ def seed(sandbox, cluster, toolchain, tmp_path_factory, namespaces):
     """`with seed(namespace)` runs a controller whose state backend starts empty."""
 
     @contextmanager
-    def run(namespace, **settings):
-        backend = DriverSettings(backend_url=f"file://{tmp_path_factory.mktemp('seed')}")
+    def run(namespace, passphrase=PASSPHRASE, **settings):
+        backend = DriverSettings(backend_url=f"file://{tmp_path_factory.mktemp('seed')}", passphrase=passphrase)
         controller = AlicloudController(AlicloudSystem(AlicloudSettings(retry_seconds=0, **settings)))
         with ExitStack() as running:
             driver = running.enter_context(closing(Driver(backend, toolchain)))
@@ -325,3 +326,33 @@ def test_the_network_is_recorded_while_an_image_is_still_being_copied(
         assert image == {"name": "linux", "version": "1.2", "id": image["id"], "encrypted": True}
         gardenlet.delete()
     assert set(account.counts()) == {tokens.IMAGE, tokens.ROS_STACK}
+
+
+@pytest.mark.extended
+def test_preview_take_over_go_back_and_return_to_a_seed_with_another_passphrase(
+    sandbox, own_crds, kube, namespace, account, seed, kubectl, stackwright
+):
+    shoot = account.shoot(namespace)
+    gardenlet = Gardenlet(kube, namespace)
+    gardenlet.apply(*shoot.manifests)
+    gardenlet.set_status(state=terraformer_state(account.build_like_gardener(shoot)))
+    ids = set(account.resources())
+
+    exported = kubectl("get", "infrastructure", "-n", namespace, "-o", "yaml").stdout
+    [plan] = stackwright("preview", "-f", "-", "-o", "json", stdin=exported).json()["stacks"]
+    assert ({step["op"] for step in plan["steps"]}, account.writes()) == ({"update"}, [])
+    with seed(namespace):
+        gardenlet.wait_for("Create")
+
+    # Upstream's flow keeps our keys in the state, and removes our tags.
+    for resource_id, properties in account.resources().items():
+        if tags := properties.get("tags"):
+            theirs = {key: value for key, value in tags.items() if not key.startswith("stackwright.dev/")}
+            account.control("update", resource_id=resource_id, changes={"tags": theirs})
+    mark = sandbox.mark()
+    with seed(namespace, passphrase="another seed's"):
+        gardenlet.ask("restore")
+        gardenlet.wait_for("Restore")
+        assert (set(account.writes(mark)), set(account.resources())) == ({"TagResources"}, ids)
+        gardenlet.delete()
+    assert account.resources() == {}
