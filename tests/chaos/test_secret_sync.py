@@ -34,7 +34,7 @@ class LeasedSecret(Subject):
 
     def apply(self, revision):
         namespace = self._objects.namespace
-        template = {"includeAllSecrets": True, "data": {"added": "x"}} if revision == 2 else None
+        template = {"includeAllSecrets": True, "data": {"added": "x"} if revision == 2 else {}}
         owned = target("db", namespace, creationPolicy="Owner", template=template)
         self._sync = dynamic(
             namespace, dynamicSecret=source(secretName=f"db{min(revision, 1)}"), managedSecretReference=owned
