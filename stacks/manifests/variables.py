@@ -2,8 +2,9 @@
 
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from dotenv.parser import parse_stream
@@ -13,7 +14,12 @@ from stacks.manifests.files import MOST_BYTES, read_text
 
 # A default may itself hold variables, one level deep.
 _REFERENCE = re.compile(r"\$\$|\$\{(?P<body>(?:[^{}]|\{[^{}]*\})*)\}")
-_BODY = re.compile(r"\s*(?P<name>[A-Za-z_]\w*)\s*(?:(?::=|:-|=)(?P<default>.*))?")
+_BODY = re.compile(
+    r"\s*(?P<name>[A-Za-z_]\w*)\s*(?:(?::=|:-|=)(?P<default>.*)"
+    r"|(?P<trim>##?|%%?)(?P<glob>.*)"
+    r"|(?P<replace>/[/#%]?)(?P<old>(?:\\/|[^/])+)(?:/(?P<new>.*))?"
+    r"|(?P<case>\^\^?|,,?))?"
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ def read_env_file(path: Path) -> dict[str, str]:
 
 
 def substitute(text: str, variables: Mapping[str, str], file: str) -> Substituted:
-    """Replaces `${NAME}`, `${NAME:=default}` and `$$`, and reports every variable that has no value."""
+    """Replaces each `${…}` and `$$`, and reports every variable that has no value."""
     lines: list[str] = []
     source_lines: list[int] = []
     problems: dict[str, Problem] = {}
@@ -55,10 +61,11 @@ def substitute(text: str, variables: Mapping[str, str], file: str) -> Substitute
             if body and body["default"] is not None and not variables.get(body["name"]):
                 return fill(body["default"], number, in_comment=in_comment)
             if body and body["name"] in variables:
-                size += len(variables[body["name"]])
+                value = _edited(variables[body["name"]], body, lambda part: fill(part, number, in_comment=in_comment))
+                size += len(value)
                 if size > MOST_BYTES:
                     raise InputError(Problem(message=f"variables fill more than {MOST_BYTES // 2**20} MiB", file=file))
-                return variables[body["name"]]
+                return value
             if not in_comment:
                 problems.setdefault(reference["body"], _unfilled(body, file, number))
             return reference.group()
@@ -71,6 +78,32 @@ def substitute(text: str, variables: Mapping[str, str], file: str) -> Substitute
     if problems:
         raise InputError(problems.values())
     return Substituted("\n".join(lines), source_lines)
+
+
+def _edited(value: str, body: re.Match[str], fill: Callable[[str], str]) -> str:
+    """As in clusterctl, a trim takes a glob and a replacement takes plain text."""
+    if trim := body["trim"]:
+        return _trimmed(value, fill(body["glob"]), from_start=trim[0] == "#", longest=len(trim) == 2)
+    if case := body["case"]:
+        length = len(value) if len(case) == 2 else 1
+        return (value[:length].upper() if case[0] == "^" else value[:length].lower()) + value[length:]
+    if not body["replace"]:
+        return value
+    old, new = (fill(part or "").replace("\\/", "/") for part in (body["old"], body["new"]))
+    if body["replace"] == "/#":
+        return new + value.removeprefix(old) if value.startswith(old) else value
+    if body["replace"] == "/%":
+        return value.removesuffix(old) + new if value.endswith(old) else value
+    return value.replace(old, new, -1 if body["replace"] == "//" else 1)
+
+
+def _trimmed(value: str, glob: str, *, from_start: bool, longest: bool) -> str:
+    lengths = range(len(value) + 1)
+    for length in reversed(lengths) if longest else lengths:
+        cut = length if from_start else len(value) - length
+        if fnmatchcase(value[:cut] if from_start else value[cut:], glob):
+            return value[cut:] if from_start else value[:cut]
+    return value
 
 
 def _unfilled(body: re.Match[str] | None, file: str, line: int) -> Problem:

@@ -114,18 +114,30 @@ def test_every_problem_is_reported_at_once():
         ("${ABSENT:=[]}", []),
         ("${ABSENT:={}}", {}),
         ("$${COUNT} $COUNT", "${COUNT} $COUNT"),
+        ("${VERSION#v}", "1.33.1+a+b"),
+        ("${VERSION##*+}", "b"),
+        ("${VERSION%.*}", "v1.33"),
+        ("${VERSION%%.*}", "v1"),
+        ("${VERSION%none}", "v1.33.1+a+b"),
+        ("${VERSION/+/_}", "v1.33.1_a+b"),
+        ("${VERSION//+/\\/}", "v1.33.1/a/b"),
+        ("${VERSION//.}", "v1331+a+b"),
+        ("${VERSION/#v/${COUNT}-}", "3-1.33.1+a+b"),
+        ("${VERSION/%b/c}", "v1.33.1+a+c"),
+        ("${VERSION^} ${VERSION^^}", "V1.33.1+a+b V1.33.1+A+B"),
         ("${LITERAL}", "${COUNT}"),
         ("x # ${COUNT}\n# ${ABSENT}", "x"),
     ],
 )
 def test_variables(source, value):
-    variables = read_env_file(Path(write("vars.env", "# note\nexport COUNT=3\r\nEMPTY=\nLITERAL='${COUNT}'\n")))
+    settings = "# note\nexport COUNT=3\r\nEMPTY=\nLITERAL='${COUNT}'\nVERSION=\"v1.33.1+a+b\"\n"
+    variables = read_env_file(Path(write("vars.env", settings)))
     assert read_documents([write("a.yaml", f"{SECOND}value: {source}")], variables)[0].get("value") == value
 
 
 def test_nothing_is_substituted_without_an_env_file_or_from_the_environment(monkeypatch):
     monkeypatch.setenv("WHO", "me")
-    name = write("a.yaml", SECOND + "a: ${WHO}\nb: ${WHO}\nc: ${WHO^^}")
+    name = write("a.yaml", SECOND + "a: ${WHO}\nb: ${WHO}\nc: ${WHO:1:2}")
     assert read_documents([name])[0].get("a") == "${WHO}"
     assert [problem.partition(". ")[0] for problem in problems(name, variables={})] == [
         "a.yaml:5: variable WHO has no value",
