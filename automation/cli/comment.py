@@ -65,12 +65,13 @@ def comment(
     ] = None,
     api_url: Annotated[str | None, typer.Option(envvar="STACKWRIGHT_API_URL", help="The forge's API.")] = None,
     author: Annotated[
-        str | None, typer.Option(envvar="STACKWRIGHT_AUTHOR", help="The token's login, if it is a GitHub App's.")
+        str | None,
+        typer.Option(envvar="STACKWRIGHT_COMMENT_AUTHOR", help="The token's login, if it is a GitHub App's."),
     ] = None,
     key: Annotated[
         str,
         typer.Option(
-            envvar=["STACKWRIGHT_KEY", "STACKWRIGHT_ENVIRONMENT"],
+            envvar=["STACKWRIGHT_COMMENT_KEY", "STACKWRIGHT_ENVIRONMENT"],
             help="Each key has a comment of its own on a request.",
         ),
     ] = DEFAULT_ENVIRONMENT,

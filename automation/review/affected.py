@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from stacks.manifests.collection import Manifests, Root
 from stacks.manifests.document import ObjectRef
@@ -46,9 +47,11 @@ def affected_stacks(base: Manifests, head: Manifests, context_of: ContextMaker) 
             if inputs or old.document.body != new.document.body:
                 affected.append(Affected(old=old, new=new, changed_inputs=inputs))
     # A root in a file that cannot be read has not been removed, and must never be reported as a deletion.
-    unreadable = {problem.file for problem in head.problems}
+    # Only the files' names are compared, since the two revisions may lie in different folders.
+    unreadable = {PurePath(problem.file).name for problem in head.problems if problem.file}
     removed = (old for old in old_roots.values() if old.document.ref not in head.documents)
-    return affected + [Affected(old=old, new=None) for old in removed if old.document.file not in unreadable]
+    certain = (old for old in removed if PurePath(old.document.file or "").name not in unreadable)
+    return affected + [Affected(old=old, new=None) for old in certain]
 
 
 def _body(manifests: Manifests, ref: ObjectRef) -> object:

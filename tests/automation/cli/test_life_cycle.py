@@ -52,6 +52,15 @@ def test_up_hold_approve_export_release_import_destroy(sandbox, cli, environment
     assert done["outcome"] == "settled"
     assert {(step["op"], step["name"]) for step in done["steps"]} == {(s["op"], s["name"]) for s in planned["steps"]}
 
+    lock = state_folder() / f".pulumi/locks/organization/stackwright/{stack}/theirs.json"
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    lock.write_text(
+        json.dumps({"pid": 7, "username": "runner", "hostname": "elsewhere", "timestamp": "2025-01-01T00:00:00Z"})
+    )
+    assert "runner@elsewhere" in cli("unlock", stack, code=1).stderr
+    assert "runner@elsewhere" in cli("release", stack, code=1).stderr
+    assert "Removed the lock of runner@elsewhere" in cli("unlock", stack, "--force").stdout
+
     export = cli("export", stack).stdout
     assert "ciphertext" in export
     assert KEY_SECRET not in export

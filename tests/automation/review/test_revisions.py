@@ -89,7 +89,7 @@ def affected(system_name, base, head):
         return Context(root=root.document, lookup=manifests.lookup(), documents=manifests.in_order, mode=Mode.OFFLINE)
 
     systems = [load_system(system_name)]
-    loaded = [load_manifests(["."], systems, relative_to=Path(folder)) for folder in (base, head)]
+    loaded = [load_manifests([folder], systems) for folder in (base, head)]
     return affected_stacks(*loaded, context_of)
 
 
