@@ -30,7 +30,7 @@ def preview(run: StackPass, workspaces: Workspaces) -> Preview:
         with _recovered(run, survey, workspaces) as (backend, state):
             refresh = bool(state.real_entries) and not decision.rewrite
             report = run.run_engine(Operation.PREVIEW, state, refresh=refresh, ignore_protect=True, backend=backend)
-        steps, hold = report.steps, run.unless_approved(run.hold(report))
+        steps, hold = report.steps, run.unless_approved(run.hold(report, state))
     return Preview(
         plan=run.plan,
         stack=run.stack,

@@ -34,15 +34,32 @@ class Finder:
 
     def __call__(self, entry: Entry) -> Entry:
         """The fields that make the entry one of an existing resource; none if there is no such resource."""
-        if provider_name(entry) in self._unreachable:
-            return {}
-        wanted = Wanted(type=entry["type"], name=name_of(entry["urn"]), inputs=wire.revealed(entry.get("inputs") or {}))
-        found = next((found for found in self._find(wanted) if (entry["type"], found.id) not in self._claimed), None)
+        found = next((found for found in self._ask(entry) if (entry["type"], found.id) not in self._claimed), None)
         if found is None:
             return {}
         self._claimed.add((entry["type"], found.id))
         inputs = {} if found.inputs is None else {"foundInputs": dict(found.inputs)}
         return {"id": found.id, "outputs": dict(found.outputs), **inputs}
+
+    def superseded(self, declared: Sequence[Entry], owned: Sequence[Owned]) -> set[str]:
+        """The URNs whose recorded resource has given way to one of ours that state knows nothing of.
+
+        A replacement that took effect and then failed leaves this, and so does state that is older than the world.
+        """
+        strays = {(item.type, item.id) for item in owned} - self._claimed
+        urns = set()
+        for entry in declared:
+            if "id" in entry and any(entry["type"] == stray_type for stray_type, _ in strays):
+                ids = [found.id for found in self._ask(entry)]
+                if ids and entry["id"] not in ids and (entry["type"], ids[0]) in strays:
+                    urns.add(entry["urn"])
+        return urns
+
+    def _ask(self, entry: Entry) -> Sequence[Found]:
+        if provider_name(entry) in self._unreachable:
+            return ()
+        inputs = wire.revealed(entry.get("inputs") or {})
+        return self._find(Wanted(type=entry["type"], name=name_of(entry["urn"]), inputs=inputs))
 
 
 @dataclass(frozen=True)
@@ -55,6 +72,18 @@ def settle_pending(state: State, finder: Finder) -> Repair:
     """Records each interrupted create that took effect, and drops every pending operation."""
     adopted = [_adoption({**entry, **found}) for entry in state.pending_creates if (found := finder(entry))]
     return Repair(_with(state, adopted), adopted)
+
+
+def retire(state: State, urns: set[str]) -> State:
+    """Makes these entries the old halves of replacements, so that their successors are looked for.
+
+    Nobody approved the loss of a precious one, so it counts as gone. If it is not, it comes back as a held stray.
+    """
+
+    def retired(entry: Entry) -> Entry:
+        return {**entry, "pendingReplacement" if entry.get("protect") else "delete": True}
+
+    return state.with_entries([retired(e) if e["urn"] in urns and is_current(e) else e for e in state.entries])
 
 
 def adopt_declared(state: State, declared: Sequence[Entry], owned: Sequence[Owned]) -> Repair:

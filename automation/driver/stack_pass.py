@@ -75,12 +75,16 @@ class StackPass:
         self.options.before_engine()
         stored = self.read_state()
         state = stored if stored and stored.entries else self._carried_state() or stored or State()
-        finder = recovery.Finder(
-            state, lambda wanted: self.system.find(self.plan, wanted), self.plan.decision.unreachable
-        )
-        settled = recovery.settle_pending(state, finder)
-        declared = self.services.runner.rehearse(self.system, self.plan, settled.state, finder)
-        repair = recovery.adopt_declared(settled.state, declared, self.system.owned(self.plan))
+        settled = recovery.settle_pending(state, self._finder(state))
+        state, owned = settled.state, self.system.owned(self.plan)
+        # Each round reaches the dependants of the successors that the last one found.
+        while True:
+            finder = self._finder(state)
+            declared = self.services.runner.rehearse(self.system, self.plan, state, finder)
+            if not (superseded := finder.superseded(declared, owned) & state.current.keys()):
+                break
+            state = recovery.retire(state, superseded)
+        repair = recovery.adopt_declared(state, declared, owned)
         return Survey(stored=stored, state=repair.state, declared=declared, adopted=[*settled.adopted, *repair.adopted])
 
     def recover(self) -> Survey:
@@ -134,10 +138,13 @@ class StackPass:
     def explained(self, steps: Sequence[Step]) -> list[Step]:
         return [self._explained(step) for step in steps]
 
-    def hold(self, report: EngineReport) -> Hold | None:
+    def hold(self, report: EngineReport, state: State) -> Hold | None:
         # A replacement that was approved and then interrupted still has to delete its old half.
         steps = [step for step in report.steps if (step.urn, step.id) not in report.condemned]
-        return guard.hold_for(self.stack, steps)
+        hold = guard.hold_for(self.stack, steps)
+        # One that deleted first has nothing left to lose, and waiting would only prolong the outage.
+        gone = {entry["urn"] for entry in state.real_entries if entry.get("pendingReplacement")}
+        return None if hold is None or all(step.urn in gone for step in hold.steps) else hold
 
     def deletion_hold(self, state: State) -> Hold | None:
         if not self.options.hold_deletion or self.plan.decision.keep_resources:
@@ -180,6 +187,11 @@ class StackPass:
         state = state.with_secrets_provider(state.secrets_provider or based_on.secrets_provider)
         self.backend.write(self.stack, state)
         return state
+
+    def _finder(self, state: State) -> recovery.Finder:
+        return recovery.Finder(
+            state, lambda wanted: self.system.find(self.plan, wanted), self.plan.decision.unreachable
+        )
 
     def _announce(self, effect: Effect) -> None:
         self.services.runner.workers.check_running()

@@ -74,7 +74,7 @@ def _clear(run: StackPass, earlier: _Clearance | None = None) -> _Clearance | No
         state=state,
         refresh=refresh,
         steps=report.steps,
-        hold=run.unless_approved(run.hold(report)),
+        hold=run.unless_approved(run.hold(report, state)),
         ignore_protect=any(step.precious and step.destructive for step in report.steps),
         nothing_to_do=routine and not report.steps,
     )

@@ -2,10 +2,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from automation.driver import wire
-from automation.driver.recovery import Finder, adopt_declared, settle_pending, without_providers
+from automation.driver.recovery import Finder, adopt_declared, retire, settle_pending, without_providers
 from automation.driver.state import State, name_of
 from stacks.system import Found, Owned
-from tests.automation.driver.entries import PROVIDER, ROOT, THING, state, thing
+from tests.automation.driver.entries import PROVIDER, ROOT, THING, state, thing, urn
 
 
 def finding(stored, *ids):
@@ -45,6 +45,26 @@ def test_a_resource_that_was_deleted_for_replacement_may_come_back_under_its_id(
     [entry] = settle_pending(stored, finding(stored, "same")).state.real_entries
 
     assert (entry["id"], "pendingReplacement" in entry) == ("same", False)
+
+
+def test_a_resource_that_has_given_way_to_a_stray_is_replaced_by_it():
+    stored, owned = state(thing("a", "old")), [Owned(type=THING, id="new")]
+
+    assert finding(stored, "old", "new").superseded([thing("a", "old")], owned) == set()
+    superseded = finding(stored, "new").superseded([thing("a", "old")], owned)
+    repair = adopt_declared(retire(stored, superseded), [thing("a", "new")], owned)
+
+    assert listing(repair.state) == [("a", "new", False), ("a", "old", True)]
+
+
+def test_a_precious_resource_that_has_given_way_is_never_deleted_unasked():
+    stored = retire(state(thing("a", "old", protect=True)), {urn("a")})
+    owned = [Owned(type=THING, id=id_, precious=True) for id_ in ("old", "new")]
+
+    repair = adopt_declared(stored, [thing("a", "new", protect=True)], owned)
+
+    assert listing(repair.state) == [("a", "new", False), ("stray-old", "old", False)]
+    assert all(entry["protect"] for entry in repair.state.real_entries)
 
 
 def test_nothing_is_written_when_nothing_was_found():
