@@ -2,13 +2,13 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: edge
+  name: shop
 ---
 apiVersion: resources.azure.com/v1api20200601
 kind: ResourceGroup
 metadata:
   name: edge
-  namespace: edge
+  namespace: shop
 spec:
   location: westeurope
 ---
@@ -16,7 +16,7 @@ apiVersion: azure.stackwright.dev/v1alpha1
 kind: ArmResource
 metadata:
   name: offices
-  namespace: edge
+  namespace: shop
 spec:
   type: Microsoft.Network/ipGroups
   apiVersion: "2024-05-01"

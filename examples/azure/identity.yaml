@@ -2,13 +2,13 @@
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: audit
+  name: shop
 ---
 apiVersion: resources.azure.com/v1api20200601
 kind: ResourceGroup
 metadata:
   name: audit
-  namespace: audit
+  namespace: shop
 spec:
   location: northeurope
 ---
@@ -16,7 +16,7 @@ apiVersion: managedidentity.azure.com/v1api20230131
 kind: UserAssignedIdentity
 metadata:
   name: auditor
-  namespace: audit
+  namespace: shop
 spec:
   owner:
     name: audit
@@ -33,7 +33,7 @@ apiVersion: authorization.azure.com/v1api20220401
 kind: RoleAssignment
 metadata:
   name: auditor-reads
-  namespace: audit
+  namespace: shop
 spec:
   owner: {group: resources.azure.com, kind: ResourceGroup, name: audit}
   principalIdFromConfig: {name: auditor, key: principalId}

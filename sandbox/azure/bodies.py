@@ -52,7 +52,7 @@ def to_body(type_: ResourceType, inputs: Body) -> Body:
     flat = {key: value for key, value in inputs.items() if key in input_names(type_) and key not in ignored}
     if isinstance(listed := flat.get("identity", {}).get("userAssignedIdentities"), list):
         flat["identity"] = {**flat["identity"], "userAssignedIdentities": {id_: {} for id_ in listed}}
-    flat = _renamed(flat, _ARM_NAMES.get(type_.token.partition(":")[2], {}))
+    flat = dict(_renamed(flat, _ARM_NAMES.get(type_.token.partition(":")[2], {})))
     if _keeps_properties(type_):
         return flat
     # An extension's `type` is its own, and not the resource type.

@@ -25,6 +25,7 @@ DEMO_SUBSCRIPTION = "00000000-0000-0000-0000-000000000000"
 
 _DEMO_CLIENT = "22222222-2222-2222-2222-222222222222"
 _OPERATOR_NAMESPACE = "azureserviceoperator-system"
+_EXAMPLES_NAMESPACE = "shop"
 _STATUSES = {
     **dict.fromkeys(("AuthorizationFailed", "LinkedAuthorizationFailed", "RequestDisallowedByPolicy"), 403),
     **dict.fromkeys(("NotFound", "ParentResourceNotFound", "ResourceGroupNotFound", "ResourceNotFound"), 404),
@@ -56,6 +57,7 @@ class AzureCloud(Cloud):
         data = self._new_credential(DEMO_SUBSCRIPTION, _DEMO_CLIENT, secret="sandbox-client-secret")
         metadata = {"name": "aso-controller-settings", "namespace": _OPERATOR_NAMESPACE}
         return [
+            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": _EXAMPLES_NAMESPACE}},
             {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": _OPERATOR_NAMESPACE}},
             {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data},
         ]

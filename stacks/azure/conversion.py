@@ -61,7 +61,7 @@ class Converter:
             entries = [entry for entry in entries if entry.key != "location"]
         for entry in entries:
             name = self._field_for(entry.key, inputs.fields)
-            if name in id_inputs and entry.value != id_inputs[name]:
+            if name and name in id_inputs and entry.value != id_inputs[name]:
                 self._sources.refuse(entry.path, "is part of the resource's id", "Use azureName and owner instead.")
         return {**self._struct(entries, inputs, path, supplied=id_inputs), **id_inputs}
 

@@ -28,7 +28,8 @@ def status_of(reply: Mapping[str, Any], row: Row, payload: Payload) -> dict[str,
     status = status if row.keeps_properties else _hoisted(status)
     if "conditions" in status:
         status["properties_conditions"] = status.pop("conditions")
-    return dict(_without(status, list(secrets_in(payload.inputs))))
+    names = {key: status[key] for key in ("id", "name") if key in status}
+    return {**_without(status, list(secrets_in(payload.inputs))), **names}
 
 
 def in_sdk_shape(value: Any, shape: Shape, row: Row) -> Any:

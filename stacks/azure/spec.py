@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from components.azure.args import AzureResourceArgs
 from stacks.azure import ids
@@ -21,7 +21,7 @@ FAILED_STATES = ("Failed", "Canceled")
 class Export:
     """One entry of `operatorSpec`: a value of the kind by its name, or an expression."""
 
-    kind: Literal["Secret", "ConfigMap"]
+    kind: str
     name: str
     key: str | None
     path: FieldPath

@@ -104,6 +104,8 @@ class AzureSystem(System["Spec", "Observed", "StackArgs"]):
             return "Azure cannot move a resource, and refuses a new location."
         if op not in ("delete", "replace"):
             return None
+        if op == "replace" and args.resource.keep_on_delete:
+            return "The policy detach-on-delete forbids the deletion that this needs, so approval cannot help."
         fate = "The resource is deleted with its data" + (", and then made anew." if op == "replace" else ".")
         if not args.children:
             return fate

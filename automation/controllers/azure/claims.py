@@ -3,6 +3,7 @@
 import threading
 from importlib import metadata
 
+from automation.runtime.annotations import last_pass
 from automation.runtime.run import Run
 from stacks.azure import annotations, ids
 from stacks.azure.annotations import Policy
@@ -37,8 +38,7 @@ class Claims:
     def claim(self, run: Run, spec: Spec) -> None:
         # Two objects that name one resource must not both find it free.
         with self._lock:
-            if spec.policy is not Policy.SKIP and not ids.same_id(spec.saved_id or "", spec.id):
-                _refuse_a_second_manager(run, spec)
+            refuse_a_second_manager(run, spec)
             run.writer.set_metadata(
                 annotations={
                     annotations.RESOURCE_ID: spec.id,
@@ -62,14 +62,28 @@ def _labels(spec: Spec) -> dict[str, str]:
     return {name: value[:_LONGEST_LABEL].rstrip(".-") for name, value in labels.items()}
 
 
-def _refuse_a_second_manager(run: Run, spec: Spec) -> None:
+def refuse_a_second_manager(run: Run, spec: Spec) -> None:
     root = run.root
+    if spec.policy is Policy.SKIP:
+        return
+    is_claimed = ids.same_id(spec.saved_id or "", spec.id)
     for other in run.cluster.list(root.api_version, root.kind, run.settings.watch_namespace):
         is_same = other.ref != root.ref and ids.same_id(other.annotations.get(annotations.RESOURCE_ID, ""), spec.id)
-        if is_same and _policy(run, other) != Policy.SKIP:
+        if (
+            is_same
+            and (not is_claimed or _rank(other) < _rank(run.writer.latest))
+            and _policy(run, other) != Policy.SKIP
+        ):
             rival = str(other.ref) if other.namespace == root.namespace else "an object in another namespace"
             message = f"{spec.id} is managed by {rival}. To read it here, use the reconcile policy skip."
             raise StackwrightError(message, remedy=Remedy.WAIT, code="ReconciliationBlocked")
+
+
+def _rank(document: Document) -> tuple[bool, str, str]:
+    """Of two objects that hold one id, the one that has been applied goes first, and then the older."""
+    remembered = last_pass(document)
+    is_applied = remembered is not None and remembered.fingerprint is not None
+    return not is_applied, document.get("metadata", "creationTimestamp"), document.get("metadata", "uid")
 
 
 def _policy(run: Run, document: Document) -> str | None:

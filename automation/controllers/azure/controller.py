@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from automation.controllers.azure.claims import Claims
+from automation.controllers.azure.claims import Claims, refuse_a_second_manager
 from automation.controllers.azure.retries import BLOCKED, Severity, Verdict, judge
 from automation.driver.results import Outcome, Result
 from automation.runtime.conditions import Condition
@@ -20,6 +20,7 @@ from stacks.azure.replies import status_of
 from stacks.azure.spec import Spec
 from stacks.azure.system import AzureSystem
 from stacks.errors import StackwrightError
+from stacks.kubernetes.cluster import ClusterError
 from stacks.manifests.document import Document, Kind
 
 _READ_BACK_AFTER = (NOT_FOUND, POST_CHECK_FAILED, "FailedWritingAdditionalKubernetesObjects")
@@ -53,9 +54,12 @@ class AzureController(Controller):
     def begin(self, run: Run) -> None:
         if run.deleting:
             return
-        if not self._claims.is_current(run, self.system.load(run.context())):
+        spec = self.system.load(run.context())
+        if not self._claims.is_current(run, spec):
             # The plan proves that the credential can see the resource, so an object that it cannot stays deletable.
             self._claims.claim(run, run.plan().spec)
+        elif run.options.fingerprint is None:
+            refuse_a_second_manager(run, spec)  # its policy may have been skip until now
         run.writer.set_metadata(annotations={annotations.RECONCILED_GENERATION: str(run.generation)})
 
     def working_status(self, run: Run) -> Status:
@@ -68,21 +72,22 @@ class AzureController(Controller):
             return {}
         spec, reply = result.plan.spec, result.plan.observed.reply
         if pending := result.plan.decision.pending:
-            return _from_azure(run, spec, reply) | _not_ready(run, BLOCKED, Severity.WARNING, "; ".join(pending))
+            _record_reply(run, spec, reply)
+            return _not_ready(run, BLOCKED, Severity.WARNING, "; ".join(pending))
         if result.outcome is Outcome.APPLIED:
             reply = self._read(spec)
-        status = _from_azure(run, spec, reply)
+        status = _record_reply(run, spec, reply)
         run.writer.set_metadata(annotations=extension_for(spec.row).on_success(status))
         ready = Condition(type="Ready", status=True, reason="Succeeded", extra={"observedGeneration": run.generation})
-        return {**status, "conditions": run.conditions(ready)}
+        return {"conditions": run.conditions(ready)}
 
     def failure_status(self, run: Run, error: StackwrightError) -> Status:
-        verdict, status = self._judge(run, error), {}
+        verdict = self._judge(run, error)
         if error.code in _READ_BACK_AFTER and not run.deleting:
             with suppress(StackwrightError):
                 spec = self.system.load(run.context())
-                status = _from_azure(run, spec, self._read(spec))
-        return status | _not_ready(run, verdict.reason, verdict.severity, error.message)
+                _record_reply(run, spec, self._read(spec))
+        return _not_ready(run, verdict.reason, verdict.severity, error.message)
 
     def retry_after(self, run: Run, error: StackwrightError, failures: int) -> timedelta | None:
         backoff = self._judge(run, error).backoff
@@ -96,12 +101,21 @@ class AzureController(Controller):
         return read_resource(spec, self.system.reconciler.arm(spec))
 
 
-def _from_azure(run: Run, spec: Spec, reply: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Replaces all but the conditions."""
+def _record_reply(run: Run, spec: Spec, reply: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Replaces all of the status but its conditions, and returns the new fields."""
     stale = dict.fromkeys(field for field in run.root.get("status", default={}) if field != "conditions")
-    if not reply:
-        return stale
-    return {**stale, **status_of(reply, spec.row, spec.payload), "azureApiVersion": spec.payload.api_version}
+    status = {}
+    if reply:
+        status = {**status_of(reply, spec.row, spec.payload), "azureApiVersion": spec.payload.api_version}
+    try:
+        run.writer.set_status({**stale, **status})
+    except ClusterError as error:
+        # ASO's own CRD describes the reply of another API version, and that must not keep the object from being Ready.
+        if error.status != 422:
+            raise
+        run.event("StatusRefused", f"The CRD does not accept Azure's reply as status: {error}", warning=True)
+        run.writer.set_status({"id": status.get("id")})
+    return status
 
 
 def _not_ready(run: Run, reason: str, severity: Severity, message: str) -> dict[str, Any]:

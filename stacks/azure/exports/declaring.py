@@ -1,7 +1,6 @@
 """Reads `operatorSpec`, and finds every fault in it that needs no call to Azure."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 from stacks.azure.exports import expressions
 from stacks.azure.exports.recipes import Recipe
@@ -35,12 +34,15 @@ def declared_exports(root: Document, row: Row) -> list[Export]:
 
 
 def _exports(spec: OperatorSpec) -> Iterator[Export]:
-    kinds: tuple[Literal["Secret"], Literal["ConfigMap"]] = ("Secret", "ConfigMap")
-    for kind, section, values in zip(kinds, ("secrets", "configMaps"), (spec.secrets, spec.config_maps), strict=True):
+    by_name = [("Secret", "secrets", spec.secrets), ("ConfigMap", "configMaps", spec.config_maps)]
+    for kind, section, values in by_name:
         for value_name, to in values.items():
             yield Export(kind=kind, path=(*_AT, section, value_name), value_name=value_name, **to.model_dump())
-    sections = {"secretExpressions": spec.secret_expressions, "configMapExpressions": spec.config_map_expressions}
-    for kind, (section, entries) in zip(kinds, sections.items(), strict=True):
+    computed = [
+        ("Secret", "secretExpressions", spec.secret_expressions),
+        ("ConfigMap", "configMapExpressions", spec.config_map_expressions),
+    ]
+    for kind, section, entries in computed:
         for index, entry in enumerate(entries):
             destination = entry.model_dump(exclude={"value"})
             yield Export(kind=kind, path=(*_AT, section, index), expression=entry.value, **destination)

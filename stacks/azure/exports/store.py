@@ -36,6 +36,9 @@ class ExportStore:
             try:
                 self._cluster.apply(self._manifest(content))
             except ClusterError as error:
+                if error.status == 404:
+                    fix = "Create it, and run again"
+                    raise _failure(f"The exports need the namespace {self._root.namespace}. {fix}.") from None
                 if error.remedy is not Remedy.PERSON:
                     raise
                 raise _failure(f"The cluster refused {content.kind} {content.name}: {error}") from None

@@ -135,6 +135,22 @@ def test_skip_only_reads(azure, run):
     assert (azure.writes(), azure.names()) == ([], ["net", "rg"])
 
 
+def test_detach_on_delete_never_deletes_and_is_read_at_deletion_time(azure, run):
+    azure.put()
+    run("up", network(annotations=DETACH))
+    moved = network(annotations=DETACH, location="eastus")
+    hold = run("up", moved).hold
+    assert "approval cannot help" in hold.steps[0].meaning
+
+    with pytest.raises(EngineError, match="already existing"):
+        run("up_once", moved, approvals=frozenset({hold.digest}))
+    assert azure.writes() == ["PUT net"]
+
+    run("up", network(annotations=DETACH))
+    run("destroy", network())
+    assert azure.names() == ["rg"]
+
+
 def test_an_operation_that_fails_late_is_kept_in_state_and_tried_again(azure, run):
     azure.put()
     azure.control("fail_next_operation", subscription=azure.id, code="AllocationFailed")

@@ -9,6 +9,7 @@ from stacks.azure import annotations
 from tests.stacks.azure.objects import Objects
 from tests.stacks.azure.support import (
     DETACH,
+    SKIP,
     Subscription,
     aso,
     azure_system,
@@ -151,13 +152,22 @@ def test_errors_and_credentials(sandbox, azure, objects, start, kube, namespaces
     message = stranger.wait(running, group(), "ReconciliationBlocked")["message"]
     assert "is managed by an object in another namespace" in message
 
+    stranger.apply(group(annotations=SKIP))
+    stranger.wait(running, group())
+    stranger.apply(group())
+    stranger.wait(running, group(), "ReconciliationBlocked")
+
     elsewhere = Subscription(sandbox)
     objects.apply(elsewhere.secret)
     assert objects.wait(running, group(), "SubscriptionMismatch")["severity"] == "Error"
     assert (azure.names(), elsewhere.writes()) == (["rg"], [])
 
 
-def test_an_object_of_aso_is_taken_over_and_handed_back(azure, objects, start, stackwright):
+def test_an_object_of_aso_is_taken_over_and_handed_back(azure, objects, start, stackwright, crds):
+    (strict,) = azure_system(crd_pattern="*/ResourceGroup").crds()
+    for version in strict["spec"]["versions"]:
+        version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"] = {"tags": {"type": "string"}}
+    crds.install(strict)
     azure.put(tags={"team": "a"})
     left_by_aso = {
         annotations.RESOURCE_ID: azure.path().replace("resourceGroups", "resourcegroups"),
@@ -174,7 +184,7 @@ def test_an_object_of_aso_is_taken_over_and_handed_back(azure, objects, start, s
 
     azure.edit(properties={"provisioningState": "Succeeded"})
     objects.wait(running, theirs)
-    running.eventually(lambda: "Overlap" in [event["reason"] for event in objects.events()])
+    running.eventually(lambda: {"Overlap", "StatusRefused"} <= {event["reason"] for event in objects.events()})
     assert "status" not in objects.get(foreign)
     assert not set(annotations.POLLER_ANNOTATIONS) & set(objects.get(theirs)["metadata"]["annotations"])
 
