@@ -12,6 +12,7 @@ from stacks.garden import requests
 from stacks.garden.notes import rotation_notes
 from stacks.garden.rotation import OperationRefusedError, unknown_operation
 from stacks.garden.settings import GardenSettings
+from stacks.manifests.yaml_text import dump_value, load_value
 from stacks.system import utc_now
 
 _LONGEST_LIFETIME = timedelta(hours=24)
@@ -34,7 +35,10 @@ def kubeconfig(
     lifetime = timedelta(seconds=valid_for)
     with Session(kube_context=kube_context) as session:
         cluster = session.require_cluster()
-        say(requests.admin_kubeconfig(cluster, stack, GardenSettings(), user=user, lifetime=lifetime, now=utc_now()))
+        config = requests.admin_kubeconfig(
+            cluster, stack, GardenSettings(), user=user, lifetime=lifetime, now=utc_now()
+        )
+    say(dump_value(load_value(config)))
 
 
 def rotate(

@@ -1,5 +1,7 @@
 """The checks of gardener-operator's admission webhook, as a policy that needs no server."""
 
+import json
+
 from components.garden.args import Manifest
 from components.garden.base import GardenComponent
 from components.garden.names import DELETION_ANNOTATION, OPERATION_ANNOTATION
@@ -54,7 +56,11 @@ class GardenPolicy(GardenComponent):
         gardens = webhook_rule("UPDATE DELETE", "operator.gardener.cloud", "gardens", "*")
         spec = {
             "failurePolicy": "Fail",
-            "matchConstraints": {"resourceRules": [{**gardens, "resourceNames": [self.args.name]}]},
+            "matchConstraints": {"resourceRules": [gardens]},
+            # Unlike resourceNames, this also matches the deletion of a whole collection.
+            "matchConditions": [
+                {"name": "ours", "expression": f"oldObject.metadata.name == {json.dumps(self.args.name)}"}
+            ],
             "variables": [{"name": "requested", "expression": requested}],
             "validations": validations,
         }

@@ -1,6 +1,7 @@
 """Kubeconfigs for the virtual cluster."""
 
 import base64
+import json
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,6 @@ from components.garden.objects import without_empty
 from stacks.garden.secrets.catalog import ADMIN_CERTIFICATE
 from stacks.garden.secrets.inventory import Inventory
 from stacks.garden.settings import GardenSettings
-from stacks.manifests.yaml_text import dump_value
 
 if TYPE_CHECKING:
     from stacks.kubernetes.client import KubernetesCluster
@@ -40,7 +40,7 @@ def kubeconfig(
     user = {"token": token, "tokenFile": token_file}
     if client:
         user |= {"client-certificate-data": _base64(client["tls.crt"]), "client-key-data": _base64(client["tls.key"])}
-    return dump_value(
+    return json.dumps(
         {
             "apiVersion": "v1",
             "kind": "Config",

@@ -47,16 +47,18 @@ def decide(spec: GardenSpec, observed: Observed, now: datetime, settings: Garden
 
     # Until a first run has finished, missing workloads and a silent API server are to be expected.
     troubles = health.troubles(observed.workloads) if observed.applied_revision else []
+    is_applied = observed.applied_revision == args.revision
+    rolled_back = _rolled_back(observed, keys) if is_applied else []
     cut_off = observed.virtual.unreachable if _was_reached(observed) else None
     step = None
-    if observed.applied_revision == args.revision and not (preparation or troubles or cut_off):
+    if is_applied and not (preparation or troubles or rolled_back or cut_off):
         stopping = ", ".join(observed.stopping_servers)
         step = follow_ups.next_step()
         if step and stopping:
             step = Step(waiting_for=f"Replaced API servers are still stopping: {stopping}")
     step = step or Step()
 
-    pending = [*troubles, *filter(None, [step.waiting_for]), *follow_ups.remaining()]
+    pending = [*troubles, *rolled_back, *filter(None, [step.waiting_for]), *follow_ups.remaining()]
     if cut_off:
         pending.append(f"The virtual cluster cannot be reached: {cut_off}")
         # This run leaves part of the stack out, so it must not count as a complete one.
@@ -67,7 +69,7 @@ def decide(spec: GardenSpec, observed: Observed, now: datetime, settings: Garden
         args=args,
         effects=[*preparation, *step.effects],
         final_effects=[effects.RequireReady()] if troubles else [step.hold] if step.hold else [],
-        drifted=bool(troubles),
+        drifted=bool(troubles or rolled_back),
         unreachable=[names.VIRTUAL_PROVIDER] if cut_off else [],
         pending=pending,
         look_again=_WHILE_BROKEN if troubles or cut_off else _SOON if pending else min(until_renewal, _AT_THE_LATEST),
@@ -78,6 +80,17 @@ def decide(spec: GardenSpec, observed: Observed, now: datetime, settings: Garden
 
 def _identity(observed: Observed) -> dict[str, str]:
     return {} if observed.cluster is UNKNOWN else {"cluster": observed.cluster}
+
+
+def _rolled_back(observed: Observed, keys: KeyPlan) -> list[str]:
+    """After a `kubectl rollout undo`, a rewrite would use the very key that is about to be deleted."""
+    servers = {"kube-apiserver": names.KUBE_APISERVER, "gardener-apiserver": names.GARDENER_APISERVER}
+    return [
+        f"{live.ref} does not use the current encryption configuration"
+        for server, name in servers.items()
+        if (live := observed.workloads.get(health.deployment(name)))
+        and not health.mounts(live, keys.names[f"{server}-etcd-encryption-configuration"])
+    ]
 
 
 def _was_reached(observed: Observed) -> bool:

@@ -5,13 +5,12 @@ followed by a rollout before the next one is taken.
 """
 
 import base64
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from components.garden import names
-from stacks.garden import access, encryption, rotation
+from stacks.garden import access, encryption, health, rotation
 from stacks.garden.effects import (
     TOKEN_RENEWAL_ANNOTATION,
     AskSeeds,
@@ -189,8 +188,8 @@ class FollowUps:
 
     def _clean_up(self) -> Step | None:
         # The stack's own workloads no longer mount these, but someone else's may.
-        mounted = json.dumps([workload.get("spec") for workload in self.observed.workloads.values()])
-        unused = tuple(name for name in self.keys.unused if f'"{name}"' not in mounted)
+        workloads = self.observed.workloads.values()
+        unused = tuple(name for name in self.keys.unused if not any(health.mounts(each, name) for each in workloads))
         return Step([DeleteKeys(unused)]) if unused else None
 
     def _finish(self) -> Step | None:

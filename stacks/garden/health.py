@@ -1,5 +1,6 @@
 """Whether the Garden's workloads are rolled out, read from their status."""
 
+import json
 from collections.abc import Iterable, Mapping
 
 from components.garden import names
@@ -60,6 +61,10 @@ def troubles(workloads: Workloads, wanted: Iterable[ObjectRef] = ESSENTIALS) -> 
     """One line for each wanted workload that is missing or not fully rolled out."""
     reasons = {ref: _trouble(workloads[ref]) if ref in workloads else "is missing" for ref in wanted}
     return [f"{ref} {reason}" for ref, reason in reasons.items() if reason]
+
+
+def mounts(workload: Document, secret: str) -> bool:
+    return json.dumps(secret) in json.dumps(workload.get("spec"))
 
 
 def _trouble(workload: Document) -> str | None:

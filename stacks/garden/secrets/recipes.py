@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 TEN_YEARS = 3652
 
@@ -89,9 +90,9 @@ class Request:
     rotation_start: datetime | None = None
     donor: str | None = None
 
-    @property
+    @cached_property
     def checksum(self) -> str:
-        return _digest(json.dumps([self.purpose, asdict(self.recipe)], sort_keys=True))[:32]
+        return _digest(json.dumps([self.purpose, vars(self.recipe)], sort_keys=True))[:32]
 
     @property
     def name(self) -> str:
