@@ -72,7 +72,7 @@ monitoring:
   labels: {}
 
 rbac:
-  # For kinds that the chart cannot know, such as those of a Cluster API provider in a group of its own.
+  # For kinds that the chart cannot know, such as those that you add to the Azure kind table.
   extraRules: []
 serviceAccount:
   annotations: {}

@@ -69,7 +69,10 @@ def test_every_option_renders_and_every_variable_is_a_setting(helm):
         "driftIntervalSeconds": 1_000_000,
         "state": {"backendUrl": "s3://bucket", "secretsProvider": "awskms://alias/key"},
         "monitoring": {"podMonitor": True, "alerts": True, "labels": {"release": "prometheus"}},
-        "systems": {"secret-sync": {"settings": {"allowHosts": ["https://a", "https://b"]}}},
+        "systems": {
+            "secret-sync": {"settings": {"allowHosts": ["https://a", "https://b"]}},
+            "topology": {"settings": {"providerGroups": ["example.org"]}},
+        },
     }
     arguments = values_arguments(switched_on(*SYSTEMS), values)
     helm("lint", "--strict", CHART, *arguments)
@@ -86,6 +89,8 @@ def test_every_option_renders_and_every_variable_is_a_setting(helm):
     variables = {entry["name"].removeprefix("STACKWRIGHT_").lower(): entry.get("value") for entry in container["env"]}
     assert variables.pop("secret_sync_allow_hosts") == "https://a,https://b"
     assert variables["drift_interval_seconds"] == "1000000"
+    assert variables.pop("topology_provider_groups") == "example.org"
+    assert rendered["ClusterRole", "default:stackwright:topology"].get("rules")[-1]["apiGroups"] == ["example.org"]
     assert variables.pop("systems") == ",".join(SYSTEMS)
     assert variables.keys() <= {*RuntimeSettings.model_fields, *DriverSettings.model_fields}
     assert pod["terminationGracePeriodSeconds"] > int(variables["shutdown_seconds"]) + CANCEL_SECONDS

@@ -10,7 +10,7 @@
 - apiGroups: [cluster.x-k8s.io]
   resources: [clusterclasses, machines, machinesets]
   verbs: [get, list, watch]
-# The providers' kinds. A provider in a group of its own needs rbac.extraRules.
+# The providers' kinds. The setting providerGroups adds a rule like this one for further groups.
 - apiGroups: [bootstrap.cluster.x-k8s.io, controlplane.cluster.x-k8s.io, infrastructure.cluster.x-k8s.io]
   resources: ["*"]
   verbs: [get, list, watch, create, patch, delete]

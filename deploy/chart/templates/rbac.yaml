@@ -52,6 +52,10 @@ subjects:
 {{- if eq $part "runtime" }}
 {{- $rules = concat $rules .Values.rbac.extraRules }}
 {{- end }}
+{{- with eq $part "topology" | ternary .Values.systems.topology.settings.providerGroups list }}
+{{- $verbs := list "get" "list" "watch" "create" "patch" "delete" }}
+{{- $rules = append $rules (dict "apiGroups" . "resources" (list "*") "verbs" $verbs) }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
