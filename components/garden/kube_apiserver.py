@@ -78,7 +78,7 @@ class KubeApiServer(GardenComponent):
         self._wire_user_files(wiring)
         self._wire_authorization(wiring)
         bearer = pulumi.Output.concat("Bearer ", to_input(args.credentials.health_check_token))
-        request = {"scheme": "HTTPS", "httpHeaders": [{"name": "Authorization", "value": pulumi.Output.secret(bearer)}]}
+        request = {"scheme": "HTTPS", "httpHeaders": [{"name": "Authorization", "value": bearer}]}
         container = Container(
             name="kube-apiserver",
             image=args.images["kube-apiserver"],

@@ -33,7 +33,7 @@ def decide(spec: GardenSpec, observed: Observed, now: datetime, settings: Garden
     intake = take_in(spec, observed, now)
     keys = _plan_keys(spec, observed, intake.record, now)
     if not keys.missing:
-        intake.take(intake.record.changed(keys=keys.irreplaceable), "the keys in use")
+        intake.record = intake.record.changed(keys=keys.irreplaceable)
     args = build_arguments(spec, observed, intake.record, keys, settings.ready_timeout_seconds)
     preparation = _preparation(spec, observed, intake, keys)
     follow_ups = FollowUps(
@@ -139,6 +139,8 @@ def _preparation(spec: GardenSpec, observed: Observed, intake: Intake, keys: Key
         due += map(effects.ClaimFields, takeover.foreign_workloads(observed))
     if intake.changes:
         due.append(effects.Remember(f"Record {', '.join(intake.changes)}", intake.record))
+    elif intake.record != observed.record and not keys.missing:
+        due.append(effects.Remember("", intake.record))
     if intake.removal:
         due.append(intake.removal)
     due += map(effects.CreateKey, keys.missing)

@@ -23,6 +23,7 @@ _LAST_DAY = timedelta(days=1)
 class Intake:
     record: GardenRecord
     changes: list[str] = field(default_factory=list)
+    """For reports. Mere bookkeeping changes the record and is not listed."""
     removal: RemoveOperation | None = None
 
     def take(self, record: GardenRecord, change: str) -> None:
@@ -74,7 +75,7 @@ def _take_operations(intake: Intake, spec: GardenSpec, observed: Observed, now: 
 
     live = observed.live.annotations.get(names.OPERATION_ANNOTATION) if observed.live else None
     if live is None:
-        intake.take(intake.record.changed(live_operation=None), "that the operation annotation is gone")
+        intake.record = intake.record.changed(live_operation=None)
     else:
         intake.removal = RemoveOperation(live)
         try:

@@ -115,7 +115,8 @@ def observe(context: Context, spec: GardenSpec, settings: GardenSettings) -> Obs
 
 
 def _crds(cluster: Cluster) -> tuple[frozenset[str], frozenset[str]]:
-    own, foreign = set(), set()
+    own: set[str] = set()
+    foreign: set[str] = set()
     for kinds in CUSTOM_KINDS.values():
         for kind in kinds:
             if crd := cluster.get("apiextensions.k8s.io/v1", "CustomResourceDefinition", kind.name):

@@ -86,9 +86,9 @@ def _rotation(credential: Credential, observed: Observed) -> Rotation:
     if rotation.under_way:
         return rotation
     for purpose in IRREPLACEABLE.get(credential, ()):
-        newest, *older = observed.inventory.versions(purpose) or [None]
-        if newest and older and (rotation.phase is None or rotation.last_initiation_time != newest.rotation_start):
-            return Rotation(phase=Phase.PREPARING, last_initiation_time=newest.rotation_start)
+        stored = observed.inventory.versions(purpose)
+        if stored[1:] and (rotation.phase is None or rotation.last_initiation_time != stored[0].rotation_start):
+            return Rotation(phase=Phase.PREPARING, last_initiation_time=stored[0].rotation_start)
     return rotation
 
 

@@ -47,7 +47,7 @@ def _address_ranges(garden: GardenModel) -> dict[FieldPath, Sequence[str]]:
 def _overlaps(document: Document, garden: GardenModel) -> Iterator[Problem]:
     ranges = [(path, ipaddress.ip_network(text)) for path, texts in _address_ranges(garden).items() for text in texts]
     for (first_path, first), (path, second) in itertools.combinations(ranges, 2):
-        if first.version == second.version and first.overlaps(second):  # type: ignore[arg-type]
+        if first.version == second.version and first.overlaps(second):
             yield document.problem(
                 path, f"{second} overlaps {first} of {_dotted(first_path)}", "Choose separate ranges."
             )
