@@ -1,5 +1,6 @@
 """What Azure deletes together with a resource."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -8,7 +9,6 @@ from stacks.azure import ids
 from stacks.azure.errors import ArmError
 from stacks.azure.locator import Locator
 from stacks.azure.sdk import resource_type
-from stacks.azure.spec import Spec
 from stacks.azure.table import KindTable
 from stacks.errors import InputError
 from stacks.manifests.document import Document, ObjectRef
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from stacks.azure.arm import Arm
 
 _RESOURCE_GROUP = "microsoft.resources/resourcegroups"
+_MOST_LISTINGS = 100
 
 
 def children_in_files(context: Context, locator: Locator) -> list[Document]:
@@ -34,14 +35,21 @@ def children_in_files(context: Context, locator: Locator) -> list[Document]:
     return list(found.values())
 
 
-def children_in_azure(spec: Spec, arm: "Arm", table: KindTable) -> list[str]:
-    """The ids of a resource group's resources, or of those children whose types are in the table."""
-    found: list[str] = []
-    for path, api_version in dict(_collections(spec, table)).items():
+def children_in_azure(id_: str, arm: "Arm", table: KindTable, *, at_any_depth: bool) -> list[str]:
+    """The ids of a resource group's resources, and of those children whose types are in the table."""
+    found: dict[str, str] = {}
+    waiting = deque(dict(_collections(id_, table)).items())
+    for _ in range(_MOST_LISTINGS):
+        if not waiting:
+            break
         # Not every collection can be listed, by every credential or in every tier.
         with suppress(ArmError):
-            found.extend(str(child["id"]) for child in arm.list(path, api_version) if "id" in child)
-    return found
+            for child in arm.list(*waiting.popleft()):
+                child_id = str(child.get("id"))
+                if ids.is_id(child_id) and child_id.lower() not in found:
+                    found[child_id.lower()] = child_id
+                    waiting.extend(dict(_collections(child_id, table)).items() if at_any_depth else ())
+    return list(found.values())
 
 
 def _is_owned_by(document: Document, owner: Document, locator: Locator) -> bool:
@@ -51,12 +59,12 @@ def _is_owned_by(document: Document, owner: Document, locator: Locator) -> bool:
         return False
 
 
-def _collections(spec: Spec, table: KindTable) -> Iterator[tuple[str, str]]:
-    own_type = spec.row.template.arm_type.lower()
+def _collections(id_: str, table: KindTable) -> Iterator[tuple[str, str]]:
+    own_type = ids.type_of(id_).lower()
     if own_type == _RESOURCE_GROUP:
-        yield f"{spec.id}/resources", "2021-04-01"
+        yield f"{id_}/resources", "2021-04-01"
         return
-    depth = spec.id.count("/") + 1
+    depth = id_.count("/") + 1
     for row in table.rows():
         template = row.template
         # Settings come and go with their parent, and a server has hundreds of configurations.
@@ -66,4 +74,4 @@ def _collections(spec: Spec, table: KindTable) -> Iterator[tuple[str, str]]:
         steps = template.child_of(template.unknown_parent(), "child").split("/")[depth:-1]
         resource = resource_type(row.token or "")
         if ids.UNKNOWN_SEGMENT not in steps and resource and resource.api_version:
-            yield "/".join([spec.id, *steps]), resource.api_version
+            yield "/".join([id_, *steps]), resource.api_version

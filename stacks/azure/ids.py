@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from components.values import UNKNOWN
 
@@ -86,7 +87,7 @@ class PathTemplate:
         match = _PARAMETER.fullmatch(last := name_of(self.full))
         return match[2] if match else last
 
-    @property
+    @cached_property
     def arm_type(self) -> str:
         return type_of(self._filled("x"))
 

@@ -46,7 +46,9 @@ def create_directly(spec: Spec, observed: Observed, arm: "Arm") -> None:
 def conclude(context: Context, spec: Spec, arm: "Arm") -> None:
     reply = read_resource(spec, arm)
     if reply is None:
-        raise StackwrightError(f"{spec.id} does not exist in Azure.", code=NOT_FOUND)
+        # A read may lag behind the write that has just succeeded.
+        remedy = Remedy.RETRY if spec.policy is Policy.SKIP else Remedy.WAIT
+        raise StackwrightError(f"{spec.id} does not exist in Azure.", remedy=remedy, code=NOT_FOUND)
     if property_of(reply, "provisioningState") in FAILED_STATES and spec.policy is not Policy.SKIP:
         message = f"Azure reports that the last operation on {spec.id} failed. Its activity log has the reason."
         raise StackwrightError(message, code=POST_CHECK_FAILED)

@@ -41,7 +41,7 @@ class Reconciler:
         if spec.credential and spec.is_located:
             observed = observe_resource(context, spec, self.arm(spec))
         # Children are left out of a routine pass, where each new one would change the fingerprint.
-        if context.mode is not Mode.APPLY or spec.deleting or _is_moved(spec, observed):
+        if context.mode is not Mode.APPLY or _is_moved(spec, observed):
             observed = replace(observed, children=self._children(context, spec, observed))
         return observed
 
@@ -84,7 +84,8 @@ class Reconciler:
 
     def _children(self, context: Context, spec: Spec, observed: Observed) -> list[str]:
         if observed.reply is not None:
-            found = children_in_azure(spec, self.arm(spec), self._table)
+            is_doomed = spec.deleting or _is_moved(spec, observed)
+            found = children_in_azure(spec.id, self.arm(spec), self._table, at_any_depth=is_doomed)
             return sorted(f"{ids.type_of(id_).partition('/')[2]} {ids.name_of(id_)}" for id_ in found)
         if context.mode is not Mode.OFFLINE:
             return []

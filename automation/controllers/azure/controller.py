@@ -7,7 +7,7 @@ from typing import Any
 
 from automation.controllers.azure.claims import Claims, refuse_a_second_manager
 from automation.controllers.azure.retries import BLOCKED, Severity, Verdict, judge
-from automation.driver.results import Outcome, Result
+from automation.driver.results import EngineError, Outcome, Result
 from automation.runtime.conditions import Condition
 from automation.runtime.controller import Controller, Status
 from automation.runtime.run import Run
@@ -33,6 +33,8 @@ class AzureController(Controller):
     def __init__(self, system: AzureSystem) -> None:
         super().__init__(system)
         self._claims = Claims(system.settings.operator_namespace)
+        self._refused: dict[str, tuple[object, EngineError]] = {}
+        """By stack, the last request that Azure refused for good."""
 
     def kinds(self) -> Sequence[Kind]:
         return self.system.watched_kinds()
@@ -61,6 +63,22 @@ class AzureController(Controller):
         elif run.options.fingerprint is None:
             refuse_a_second_manager(run, spec)  # its policy may have been skip until now
         run.writer.set_metadata(annotations={annotations.RECONCILED_GENERATION: str(run.generation)})
+
+    def execute(self, run: Run) -> Result:
+        """Even its owner's status wakes an object. After a fatal error, only another request is worth sending."""
+        earlier = self._refused.pop(run.stack, None)
+        if run.deleting:
+            return run.destroy()
+        spec = self.system.load(run.context())
+        request = (run.root.get("metadata", "uid"), run.generation, run.root.annotations, spec.payload, spec.credential)
+        try:
+            if earlier and earlier[0] == request:
+                raise earlier[1].with_traceback(None)
+            return run.up()
+        except EngineError as error:
+            if self._judge(run, error).severity is Severity.ERROR:
+                self._refused[run.stack] = request, error
+            raise
 
     def working_status(self, run: Run) -> Status:
         if run.deleting:

@@ -197,3 +197,22 @@ def test_a_certificate_signs_in_and_its_key_is_never_stored_in_clear(sandbox, pa
     state = json.dumps(driver.export(result.stack))
     assert "sesame" not in state
     assert pem.splitlines()[1] not in state
+
+
+def test_plain_pulumi_shares_the_stack_and_writes_exports(azure, namespace, stackwright, pulumi, kube, tmp_path):
+    azure.put()
+    account = storage(owner={"armId": azure.path()}, operatorSpec={"secrets": {"key1": {"name": "keys", "key": "k"}}})
+    (tmp_path / "store.json").write_text(
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [account, azure.secret]})
+    )
+    stackwright("init", "-f", "store.json", "-n", namespace)
+    (stack,) = (file.name.removeprefix("Pulumi.").removesuffix(".yaml") for file in tmp_path.glob("Pulumi.*.yaml"))
+
+    pulumi("stack", "select", "--create", stack)
+    pulumi("up", "--yes", "--skip-preview", "--skip-plugin-pre-install", "--non-interactive")
+
+    assert (azure.writes(), list(kube.get(f"/api/v1/namespaces/{namespace}/secrets/keys")["data"])) == (
+        ["PUT store"],
+        ["k"],
+    )
+    stackwright("preview", "-f", "store.json", "-n", namespace, "--expect-no-changes")

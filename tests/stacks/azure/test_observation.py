@@ -142,9 +142,19 @@ def test_a_deletion_names_every_child_in_azure_across_pages(azure):
     for index in range(21):
         azure.put(f"Toys/boxes/box{index:02}")
 
-    children = azure.plan(group(), deleting=True).decision.args.children
+    azure.put(NETWORK, properties={"subnets": [{"name": "sub"}]})
+    azure.put("Storage/storageAccounts/store")
+    azure.put("Storage/storageAccounts/store/blobServices/default/containers/logs")
 
-    assert children == [f"boxes box{index:02}" for index in range(21)]
+    children = azure.plan(group(), deleting=True, mode=Mode.PREVIEW).decision.args.children
+
+    assert children == [
+        *(f"boxes box{index:02}" for index in range(21)),
+        "storageAccounts store",
+        "storageAccounts/blobServices/containers logs",
+        "virtualNetworks net",
+        "virtualNetworks/subnets sub",
+    ]
     assert azure.plan(group()).decision.args.children == ()
 
 

@@ -145,6 +145,9 @@ def test_errors_and_credentials(sandbox, azure, objects, start, kube, namespaces
     sandbox.fail("azure", "RequestDisallowedByPolicy", account=azure.id, writes_only=True)
     objects.apply(group())
     assert objects.wait(running, group(), "RequestDisallowedByPolicy")["severity"] == "Error"
+    objects.apply(secret("aso-credential", {**azure.data, "NOTE": "wakes the object, and changes no request"}))
+    running.eventually(lambda: any("RequestDisallowed" in e["message"] and e["count"] > 1 for e in objects.events()))
+    assert (azure.names(), objects.ready_condition(group())["reason"]) == ([], "RequestDisallowedByPolicy")
     objects.apply(group(tags={"owner": "us"}))
     objects.wait(running, group())
 
