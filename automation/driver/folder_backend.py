@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -35,6 +36,7 @@ class FolderBackend(Backend):
         self._folder = folder
         self._stacks = folder / ".pulumi/stacks" / PROJECT
         self._empty_stack: State | None = None
+        self._creating = threading.Lock()
 
     def names(self) -> list[str]:
         with self._using_files():
@@ -59,14 +61,15 @@ class FolderBackend(Backend):
         with self._using_files():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # `stack init` takes as long as a small update, mostly for a new salt, so later stacks copy the first one.
-        if self._empty_stack:
-            with contextlib.suppress(OSError):
-                self._write_new(stack, self._empty_stack)
-                return self._empty_stack
-        created = super().create(stack)
-        if "encryptionsalt" in created.stack_settings and not created.entries:
-            self._empty_stack = created
-        return created
+        with self._creating:
+            if self._empty_stack:
+                with contextlib.suppress(OSError):
+                    self._write_new(stack, self._empty_stack)
+                    return self._empty_stack
+            created = super().create(stack)
+            if "encryptionsalt" in created.stack_settings and not created.entries:
+                self._empty_stack = created
+            return created
 
     def remove(self, stack: str) -> None:
         super().remove(stack)
