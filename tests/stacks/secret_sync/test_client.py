@@ -37,6 +37,7 @@ class Server:
     def __init__(self, tls=None):
         self.web = WebServer(tls=tls)
         self.world = World()
+        self.world.clock.freeze(self.world.clock.now())
         self.host = f"{self.web.url}/api"
         self.statuses = []
         self.intercept = lambda _request: None
@@ -204,8 +205,7 @@ def test_a_rate_limit_is_waited_out_and_holds_up_no_write(server, client):
     for _ in range(2):
         with pytest.raises(StackwrightError, match=r"(?i)rate limit") as caught:
             client.read()
-        assert timedelta() < caught.value.retry_after <= timedelta(seconds=7)
-        server.world.clock.freeze(server.world.clock.now())
+        assert caught.value.retry_after == timedelta(seconds=7)
     assert server.count("secrets/raw") == 1
     assert client.create_lease()
     server.world.clock.advance(timedelta(seconds=7))
