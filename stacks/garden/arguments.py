@@ -27,6 +27,7 @@ from components.garden.crd_catalog import CUSTOM_KINDS
 from components.garden.graph import OBSERVABILITY
 from components.values import UNKNOWN, Unknown
 from stacks.garden import health, server_flags
+from stacks.garden.models import has_current_shape
 from stacks.garden.observation import Observed
 from stacks.garden.record import GardenRecord
 from stacks.garden.schedule import backup_location, schedules
@@ -193,6 +194,7 @@ def _gardener(spec: GardenSpec, observed: Observed, record: GardenRecord) -> Gar
     gardener = spec.garden.virtual_cluster.gardener
     admission = gardener.gardener_admission_controller
     manager, scheduler = gardener.gardener_controller_manager, gardener.gardener_scheduler
+    defaulted_by_crd = has_current_shape(spec.document) and "gardener_scheduler" in gardener.model_fields_set
     return GardenerArgs(
         cluster_identity=gardener.cluster_identity,
         api_server=ApiServerArgs(
@@ -206,7 +208,7 @@ def _gardener(spec: GardenSpec, observed: Observed, record: GardenRecord) -> Gar
             q.model_dump(mode="json", by_alias=True, exclude_none=True) for q in manager.default_project_quotas
         ),
         scheduler=ControllerArgs(log_level=scheduler.log_level, feature_gates=scheduler.feature_gates),
-        scheduler_strategy=scheduler.strategy,
+        scheduler_strategy=scheduler.strategy or ("SameRegion" if defaulted_by_crd else "MinimalDistance"),
         seed_authorizer=record.seed_authorizer,
     )
 

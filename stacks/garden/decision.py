@@ -7,7 +7,7 @@ from components.garden import names
 from components.garden.args import GardenArgs
 from components.values import UNKNOWN
 from stacks.errors import Remedy, StackwrightError
-from stacks.garden import effects, health, takeover
+from stacks.garden import effects, health, rotation, takeover
 from stacks.garden.arguments import build_arguments
 from stacks.garden.effects import GardenEffect
 from stacks.garden.follow_ups import FollowUps, Step
@@ -65,6 +65,9 @@ def decide(spec: GardenSpec, observed: Observed, now: datetime, settings: Garden
         args = replace(args, revision=observed.applied_revision or "incomplete")
     until_renewal = keys.next_renewal - now if keys.next_renewal else _AT_THE_LATEST
     refusal = intake.removal.refusal if intake.removal else None
+    described = intake.record
+    if observed.offline and spec.file_operation:
+        described = rotation.supposing(described, spec.file_operation, now)
     return Decision(
         args=args,
         effects=[*preparation, *step.effects],
@@ -74,7 +77,7 @@ def decide(spec: GardenSpec, observed: Observed, now: datetime, settings: Garden
         pending=pending,
         look_again=_WHILE_BROKEN if troubles or cut_off else _SOON if pending else min(until_renewal, _AT_THE_LATEST),
         identity=_identity(observed),
-        notes=[*filter(None, [refusal]), *rotation_notes(intake.record)],
+        notes=[*filter(None, [refusal]), *rotation_notes(described)],
     )
 
 

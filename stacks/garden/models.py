@@ -14,10 +14,15 @@ from stacks.garden.server_models import (
     Reference,
     Scheduler,
 )
-from stacks.manifests.document import Kind
+from stacks.manifests.document import Document, Kind
 from stacks.manifests.models import Model
 
 GARDEN = Kind(group="operator.gardener.cloud", kind="Garden", versions=("v1alpha1",), namespaced=False)
+
+
+def has_current_shape(garden: Document) -> bool:
+    """The two CRDs share a name and a version. Address ranges are lists only in the current one."""
+    return isinstance(garden.get("spec", "virtualCluster", "networking", "services"), list)
 
 
 class Domain(Model):

@@ -145,6 +145,16 @@ def complete(record: GardenRecord, credential: Credential, now: datetime) -> Gar
     )
 
 
+def supposing(record: GardenRecord, operations: str, now: datetime) -> GardenRecord:
+    """The record if the operations were in order, for a report that cannot see the cluster."""
+    for operation in (OPERATIONS[name] for name in _names(operations)):
+        for credential in operation.starts:
+            record = start(record, credential, now, newest_key=None)
+        for credential in operation.completes:
+            record = complete(record, credential, now)
+    return record
+
+
 def unfinished(record: GardenRecord) -> list[Credential]:
     """The rotations that have work to do, rather than a person to wait for."""
     working = [credential for credential in WORDS if record.phase(credential) in (Phase.PREPARING, Phase.COMPLETING)]

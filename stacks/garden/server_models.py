@@ -192,4 +192,4 @@ class ControllerManager(Controller):
 
 
 class Scheduler(Controller):
-    strategy: Literal["SameRegion", "MinimalDistance"] = "MinimalDistance"
+    strategy: Literal["SameRegion", "MinimalDistance"] | None = None

@@ -6,6 +6,7 @@ from typing import Any
 from automation.runtime.conditions import shorten, timestamp
 from automation.runtime.controller import Status
 from automation.runtime.run import Run
+from stacks.garden.models import has_current_shape
 from stacks.garden.record import GardenRecord
 from stacks.garden.takeover import OPERATOR_NAME
 
@@ -30,7 +31,7 @@ def from_record(run: Run, record: GardenRecord | None) -> Status:
     rotations = record.dump()["rotations"]
     resources = list(record.encrypted_resources)
     credentials: dict[str, Any] = {"rotation": rotations} if rotations else {}
-    is_current_shape = isinstance(run.root.get("spec", "virtualCluster", "networking", "services"), list)
+    is_current_shape = has_current_shape(run.root)
     if is_current_shape:
         credentials["encryptionAtRest"] = {"provider": {"type": "aescbc"}, "resources": resources or None}
     else:

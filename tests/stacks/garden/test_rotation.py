@@ -197,6 +197,7 @@ def test_an_operation_in_a_file_runs_once_and_a_preview_explains_it_without_maki
     assert world.writes == writes
     assert "must fetch the new CA bundle and a new client certificate" in preview.notes[0]
     assert "roll out twice" in preview.notes[1]
+    assert world.plan(mode=Mode.OFFLINE, cluster=None).decision.notes == preview.notes
 
     record = world.settle().record
     assert (record.phase(Credential.CA), record.phase(Credential.ENCRYPTION_KEY)) == (Phase.PREPARED, Phase.COMPLETED)
