@@ -143,7 +143,8 @@ def _leaves_pieces_behind(observed: Observed) -> bool:
 
 
 def _look_again(observed: Observed, poll: timedelta, *, is_pending: bool) -> timedelta | None:
-    if _leaves_pieces_behind(observed):
+    is_draining = any(worker.get("metadata", "deletionTimestamp") for worker in observed.current.workers.values())
+    if _leaves_pieces_behind(observed) and not is_draining:
         return _AT_ONCE
     if is_pending:
         return observed.hooks.next_look(poll)

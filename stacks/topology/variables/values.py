@@ -17,6 +17,7 @@ from stacks.topology.variables.schema import Schema, value_problems, with_defaul
 
 BUILTIN = "builtin"
 INLINE = "inline"
+_MOST_READERS = 3
 
 Variables = Mapping[str, Mapping[str, Mapping[str, Any]]]
 """Values by the slot that sets them (the Cluster's, or one with overrides), by origin, and by name."""
@@ -118,5 +119,6 @@ class _Resolver:
 
     def _report(self, path: FieldPath, name: str, message: str, fix: str | None) -> None:
         readers = [repr(patch.name) for patch in self._blueprint.class_spec.patches if patch.reads(name)]
-        read_by = f" (read by patch {', '.join(readers)})" if readers else ""
+        more = f" and {len(readers) - _MOST_READERS} more" if len(readers) > _MOST_READERS else ""
+        read_by = f" (read by patch {', '.join(readers[:_MOST_READERS])}{more})" if readers else ""
         self.problems.append(self._blueprint.source.problem(path, f"variable {name!r}{read_by}: {message}", fix))
