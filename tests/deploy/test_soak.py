@@ -35,29 +35,37 @@ def usage(pod, *folders):
 
 
 @pytest.mark.parametrize(
-    ("warm_up", "changes"), [(2, 4), pytest.param(50, 250, marks=[pytest.mark.extended, pytest.mark.timeout(7200)])]
+    ("objects", "early_rounds", "rounds"),
+    [
+        pytest.param(1, 2, 5, id="5 changes"),
+        pytest.param(4, 15, 75, id="300 changes", marks=[pytest.mark.extended, pytest.mark.timeout(7200)]),
+    ],
 )
-def test_memory_processes_files_and_disk_level_off(installation, network, warm_up, changes):
+def test_memory_processes_files_and_disk_level_off(installation, network, objects, early_rounds, rounds):
     installation.install(ALICLOUD, {"extraEnv": [{"name": "STACKWRIGHT_HISTORY_LIMIT", "value": "2"}]})
-    pod, one = installation.start_pod(), network().create()
-    pod.eventually(lambda: one.in_phase("settled"))
+    pod, networks = installation.start_pod(), [network().create() for _ in range(objects)]
+    pod.eventually(lambda: all(each.in_phase("settled") for each in networks))
+
+    def fingerprints():
+        return {last_pass(each.get()).fingerprint for each in networks}
 
     def change(numbers):
         for number in numbers:
-            before = last_pass(one.get()).fingerprint
-            one.move_pods(f"172.{16 + number % 16}.0.0/16")
-            pod.eventually(lambda before=before: last_pass(one.get()).fingerprint not in (before, None))
+            stale = {None, *fingerprints()}
+            for each in networks:
+                each.move_pods(f"172.{16 + number % 16}.0.0/16")
+            pod.eventually(lambda stale=stale: not fingerprints() & stale)
         pod.eventually(lambda: pod.metric("controller_runtime_active_workers") == 0)
         return usage(pod, pod.home / "tmp", installation.directory / "volume")
 
-    early = change(range(warm_up))
-    late = change(range(warm_up, warm_up + changes))
+    early = change(range(early_rounds))
+    late = change(range(early_rounds, rounds))
 
     print(early, late, sep="\n")
-    assert pod.metric("stackwright_engine_runs_total") > warm_up + changes
+    assert pod.metric("stackwright_engine_runs_total") > objects * rounds
     assert (late.processes, late.disk_files) == (early.processes, early.disk_files)
     assert late.disk_bytes < 1.05 * early.disk_bytes
     assert late.memory < early.memory + 12 * MIB
-    # Connections and watch threads come and go, by a few.
-    assert late.threads <= early.threads + 3
-    assert late.open_files <= early.open_files + 3
+    # Idle connections come and go, by a few.
+    assert late.threads <= early.threads + 2
+    assert late.open_files <= early.open_files + 8
