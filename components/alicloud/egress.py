@@ -37,14 +37,17 @@ class ZoneEgress(pulumi.ComponentResource):
             self.eip_id, self.address = args.eip.id, to_input(args.eip.address)
             # Named for the EIP, so that one that moves between zones stays bound.
             association = self._bind(f"association-{args.eip.id}", args.eip.id, args.gateway_id, args.eip.keep_bound)
+        # An EIP in use cannot be unbound, and the engine deletes a dependant first only if an input that forces
+        # replacement comes from the association. Its URN makes that link and, unlike its ID, is known in a preview.
+        table_id = pulumi.Output.all(association.urn, args.snat_table_id).apply(lambda values: values[1])
         vpc.SnatEntry(
             in_slot("snat", args.slot),
             snat_entry_name=pulumi.Output.concat(in_slot(f"{args.cluster}-snat", args.slot), "-", args.snat_table_id),
-            snat_table_id=args.snat_table_id,
+            snat_table_id=table_id,
             source_vswitch_id=args.vswitch_id,
             snat_ip=self.address,
             # A vSwitch can have only one entry at a time.
-            opts=pulumi.ResourceOptions(parent=self, depends_on=[association], delete_before_replace=True),
+            opts=pulumi.ResourceOptions(parent=self, delete_before_replace=True),
         )
         self.register_outputs({"address": self.address})
 

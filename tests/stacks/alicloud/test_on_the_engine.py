@@ -62,8 +62,10 @@ def test_what_users_add_survives_and_an_eip_is_swapped_without_approval(sandbox,
     users_eip = account.create(tokens.EIP)
 
     shoot.zones[0] |= with_eip(users_eip)
+    previewed = passes.preview(system, shoot.manifests)
     swapped = passes.up(system, shoot.manifests)
 
+    assert changes(previewed.steps) == changes(swapped.steps)
     assert changes(swapped.steps) == [
         ("create", f"association-{users_eip['id']}"),
         ("delete", "association-z0"),
