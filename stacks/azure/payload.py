@@ -7,7 +7,7 @@ from typing import Any
 from stacks.azure import generic, sdk
 from stacks.azure.conversion import Converter, Entry, entries_of
 from stacks.azure.models import ARM_RESOURCE
-from stacks.azure.sources import Sources
+from stacks.azure.sources import Sources, is_placeholder
 from stacks.azure.table import Row
 from stacks.errors import InputError
 from stacks.manifests.document import Document, FieldPath
@@ -53,6 +53,9 @@ def full_payload(root: Document, row: Row, bare: Payload, sources: Sources, extr
     converter = Converter(row, bare.resource, sources, extra_choices)
     if row.kind == ARM_RESOURCE.kind:
         path = (*_SPEC, "body")
+        properties = root.get(*path, "properties", default={})
+        if not isinstance(properties, Mapping) or is_placeholder(properties):
+            sources.refuse((*path, "properties"), "must be a mapping")
         return replace(bare, inputs=converter.convert(entries_of(root.get(*path, default={}), path), path, bare.inputs))
     entries = [entry for entry in entries_of(root.get(*_SPEC, default={}), _SPEC) if entry.key not in _OPERATOR_FIELDS]
     if row.variants:

@@ -11,9 +11,8 @@ from automation.driver.results import EngineError, Outcome, Result
 from automation.runtime.conditions import Condition
 from automation.runtime.controller import Controller, Status
 from automation.runtime.run import Run
-from stacks.azure import annotations
-from stacks.azure.extensions.base import Extension
-from stacks.azure.extensions.registry import extension_for
+from stacks.azure import annotations, ids
+from stacks.azure.extensions.registry import extension_for, extension_of_type
 from stacks.azure.observation import read_resource
 from stacks.azure.performing import NOT_FOUND, POST_CHECK_FAILED
 from stacks.azure.replies import status_of
@@ -112,8 +111,8 @@ class AzureController(Controller):
         return None if backoff is None else error.retry_after or backoff.after(failures)
 
     def _judge(self, run: Run, error: StackwrightError) -> Verdict:
-        row = self.system.table.get(run.root.ref.group, run.root.kind)
-        return judge(error, extension_for(row) if row else Extension(), deleting=run.deleting)
+        id_ = run.root.annotations.get(annotations.RESOURCE_ID, "")
+        return judge(error, extension_of_type(ids.type_of(id_) if ids.is_id(id_) else ""), deleting=run.deleting)
 
     def _read(self, spec: Spec) -> Mapping[str, Any] | None:
         return read_resource(spec, self.system.reconciler.arm(spec))

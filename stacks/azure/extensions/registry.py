@@ -36,4 +36,8 @@ _DEFAULT = Extension()
 
 
 def extension_for(row: Row) -> Extension:
-    return _BY_LOWER_CASE.get(row.template.arm_type.lower(), _DEFAULT)
+    return extension_of_type(row.template.arm_type)
+
+
+def extension_of_type(arm_type: str) -> Extension:
+    return _BY_LOWER_CASE.get(arm_type.lower(), _DEFAULT)

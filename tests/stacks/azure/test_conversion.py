@@ -172,6 +172,10 @@ REFUSALS = {
         arm_resource("x", "Microsoft.Toys/boxes", body={"zones": ["1"]}),
         "spec.body.zones: unknown field",
     ),
+    "properties that are no mapping": (
+        arm_resource("x", "Microsoft.KeyVault/vaults", body={"properties": []}),
+        "spec.body.properties: must be a mapping",
+    ),
     "an ArmResource outside a resource group": (
         arm_resource("x", "Microsoft.Toys/boxes", {"armId": f"/subscriptions/{SUBSCRIPTION}"}),
         "inside a resource group",
