@@ -42,7 +42,8 @@ def test_upstreams_example_succeeds_under_its_real_crd(
     example, kube, controller, stackwright, kubectl, tmp_path, release
 ):
     for each in ({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "garden"}}, *example(release)):
-        kube.apply(each)
+        # One example has a null field, which a server-side apply refuses.
+        kube.request("POST", kube.path_of(each).rpartition("/")[0], each)
     running = controller("garden", STACKWRIGHT_LOG_LEVEL="debug")
     until = functools.partial(running.eventually, seconds=PATIENCE, every=1)
     landscape = Landscape(kube, stackwright, tmp_path, "local")
