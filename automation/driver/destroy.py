@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from automation.driver.jobs import Operation
 from automation.driver.recovery import without_providers
-from automation.driver.results import Hold, Outcome, Result, Step
+from automation.driver.results import Outcome, Result, Step
 from automation.driver.stack_pass import StackPass
 
 
@@ -12,14 +12,14 @@ def destroy(run: StackPass) -> Result:
     # Reading state also refuses a wrong target, which must come before any effect.
     stored = run.read_state()
     if run.options.hold_deletion and (hold := run.deletion_hold(run.survey().state)):
-        return _result(run, Outcome.HELD, hold.steps, hold)
+        return run.result(Outcome.HELD, steps=hold.steps, hold=hold)
     if stored and run.plan.decision.effects:
         run.backend.check_unlocked_if_cheap(run.stack)
     run.perform_effects()
 
     decision = run.plan.decision
     if decision.args is None and decision.pending:
-        return _result(run, Outcome.SKIPPED)
+        return run.result(Outcome.SKIPPED)
     steps: Sequence[Step] = ()
     if decision.keep_resources:
         exists = stored is not None
@@ -29,7 +29,7 @@ def destroy(run: StackPass) -> Result:
         run.options.before_write()
         run.backend.remove(run.stack)
     run.perform_final_effects()
-    return _result(run, Outcome.DESTROYED, steps)
+    return run.result(Outcome.DESTROYED, steps=steps)
 
 
 def _delete_resources(run: StackPass) -> Sequence[Step]:
@@ -38,15 +38,3 @@ def _delete_resources(run: StackPass) -> Sequence[Step]:
     if unreachable := run.plan.decision.unreachable:
         state = run.edit_state(lambda stored: without_providers(stored, unreachable))
     return run.run_engine(Operation.DESTROY, state, ignore_protect=True).steps if state.real_entries else ()
-
-
-def _result(run: StackPass, outcome: Outcome, steps: Sequence[Step] = (), hold: Hold | None = None) -> Result:
-    return Result(
-        plan=run.plan,
-        stack=run.stack,
-        outcome=outcome,
-        steps=steps,
-        effects=run.effects,
-        adopted=run.adopted,
-        hold=hold,
-    )

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import SecretStr
 
@@ -12,7 +13,7 @@ from automation.driver.fingerprint import Fingerprinter
 from automation.driver.jobs import EngineReport, Operation
 from automation.driver.options import APPROVE_ANNOTATION, Progress, RunOptions, Stage
 from automation.driver.redaction import redact
-from automation.driver.results import EngineError, Hold, Op, StackLockedError, Step
+from automation.driver.results import EngineError, Hold, Op, Outcome, Result, StackLockedError, Step
 from automation.driver.runner import Runner
 from automation.driver.state import Entry, State, name_of
 from stacks.errors import Problem, StackwrightError
@@ -163,6 +164,11 @@ class StackPass:
         for effect in self.plan.decision.final_effects:
             self._announce(effect)
             self.system.perform(self.plan, effect)
+
+    def result(self, outcome: Outcome, **details: Any) -> Result:
+        return Result(
+            plan=self.plan, stack=self.stack, outcome=outcome, effects=self.effects, adopted=self.adopted, **details
+        )
 
     @contextlib.contextmanager
     def redacting(self) -> Iterator[None]:

@@ -1,6 +1,6 @@
 """One pass that brings a stack up to date: recover, guard, perform the effects, run the engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,17 +34,17 @@ def update(run: StackPass) -> Result:
         clearance = _clear(run, clearance)
 
     if clearance is None:
-        return _finish(run, Outcome.SKIPPED)
+        return _succeed(run, Outcome.SKIPPED)
     if clearance.hold:
-        return _finish(run, Outcome.HELD, steps=clearance.steps, hold=clearance.hold)
+        return run.result(Outcome.HELD, steps=clearance.steps, hold=clearance.hold)
     if clearance.nothing_to_do:
-        return _finish(run, Outcome.UNCHANGED, outputs=clearance.state.outputs)
+        return _succeed(run, Outcome.UNCHANGED, outputs=clearance.state.outputs)
     state, refresh = clearance.state, clearance.refresh
     if run.plan.decision.rewrite:
         # A refresh would wipe the marks off again.
         state, refresh = run.edit_state(marked_as_broken), False
     report = run.run_engine(Operation.UP, state, refresh=refresh, ignore_protect=clearance.ignore_protect)
-    return _finish(run, Outcome.APPLIED, steps=report.steps, outputs=report.outputs)
+    return _succeed(run, Outcome.APPLIED, steps=report.steps, outputs=report.outputs)
 
 
 def _clear(run: StackPass, earlier: _Clearance | None = None) -> _Clearance | None:
@@ -80,24 +80,6 @@ def _clear(run: StackPass, earlier: _Clearance | None = None) -> _Clearance | No
     )
 
 
-def _finish(
-    run: StackPass,
-    outcome: Outcome,
-    *,
-    steps: Sequence[Step] = (),
-    outputs: Mapping[str, Any] | None = None,
-    hold: Hold | None = None,
-) -> Result:
-    if hold is None:
-        run.perform_final_effects()
-    return Result(
-        plan=run.plan,
-        stack=run.stack,
-        outcome=outcome,
-        steps=steps,
-        effects=run.effects,
-        adopted=run.adopted,
-        outputs=outputs,
-        fingerprint=None if hold else run.fingerprint() or run.options.fingerprint,
-        hold=hold,
-    )
+def _succeed(run: StackPass, outcome: Outcome, **details: Any) -> Result:
+    run.perform_final_effects()
+    return run.result(outcome, fingerprint=run.fingerprint() or run.options.fingerprint, **details)

@@ -260,7 +260,6 @@ def test_an_approved_change_that_fails_half_way_finishes_under_the_same_digest(
     assert (set(account.egress().values()), account.counts()) == (addresses, counts)
 
 
-@pytest.mark.extended
 def test_the_new_half_of_a_replacement_that_reported_failure_is_kept(sandbox, passes, system, account):
     shoot = account.shoot()
     passes.up(system, shoot.manifests)
