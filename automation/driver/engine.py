@@ -49,6 +49,8 @@ class _Command(auto.PulumiCommand):
         self.version = VersionInfo.parse(ENGINE_VERSION)
         self.error_output = ""
         self._flags = ["--non-interactive", *(["--ignore-protect"] if job.ignore_protect else [])]
+        # A preview stores nothing, yet would serialise the state at each step. Any other run needs its checkpoints.
+        self._variables = {"PULUMI_SKIP_CHECKPOINTS": "true"} if job.operation is Operation.PREVIEW else {}
         self._channel = channel
 
     def run(self, args: list[str], cwd: str, additional_env: Mapping[str, str], *_: Any, **__: Any) -> Any:
@@ -57,7 +59,7 @@ class _Command(auto.PulumiCommand):
         with subprocess.Popen(
             [self.command, *args, *self._flags],
             cwd=cwd,
-            env={**os.environ, **additional_env, "PULUMI_AUTOMATION_API": "true"},
+            env={**os.environ, **additional_env, **self._variables, "PULUMI_AUTOMATION_API": "true"},
             stdin=subprocess.DEVNULL,
             # The events say all that the display does.
             stdout=subprocess.DEVNULL,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from urllib.parse import urlsplit
 
 _ALWAYS = (
-    *("HOME", "USER", "LOGNAME", "PATH", "LANG", "TZ", "GOMAXPROCS", "GOMEMLIMIT"),
+    *("HOME", "USER", "LOGNAME", "PATH", "LANG", "TZ", "GOGC", "GOMAXPROCS", "GOMEMLIMIT"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
     *("KUBECONFIG", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"),
@@ -24,6 +24,9 @@ _FOR_SCHEME = {
     "http": ("PULUMI_ACCESS_TOKEN",),
     "https": ("PULUMI_ACCESS_TOKEN",),
 }
+
+# The engine is short-lived, and spends up to a quarter of its time collecting garbage at Go's usual pace.
+ENGINE_DEFAULTS = {"GOGC": "250"}
 
 ENGINE_SWITCHES = {
     "PULUMI_SKIP_UPDATE_CHECK": "true",

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from automation.driver.environment import ENGINE_SWITCHES, inherited
+from automation.driver.environment import ENGINE_DEFAULTS, ENGINE_SWITCHES, inherited
 from automation.driver.scratch import Scratch
 from automation.driver.settings import DriverSettings
 from automation.tools.toolchain import Toolchain
@@ -44,7 +44,7 @@ class Workspaces:
             key_service = (stack_settings or {}).get("secretsprovider") or self.settings.secrets_provider or ""
             patterns = [*also_pass, *filter(None, map(str.strip, self.settings.pass_variables.split(",")))]
             variables = inherited(self.environ, [backend_variables["PULUMI_BACKEND_URL"], key_service], patterns)
-            variables |= {**ENGINE_SWITCHES, **backend_variables, "TMPDIR": str(folder)}
+            variables = {**ENGINE_DEFAULTS, **variables, **ENGINE_SWITCHES, **backend_variables, "TMPDIR": str(folder)}
             variables |= {"PULUMI_HOME": str(self._home(folder)), **self._kubeconfig(folder)}
             if passphrase := self.settings.read_passphrase():
                 variables["PULUMI_CONFIG_PASSPHRASE"] = passphrase
