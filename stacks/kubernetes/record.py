@@ -30,6 +30,8 @@ class RecordStore:
     stack: str
     namespace: str
     version: int = 1
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -52,7 +54,8 @@ class RecordStore:
     def write(self, previous: Record, data: Mapping[str, Any]) -> Record:
         """Stores the data. It fails with status 409 if someone else has written since `previous` was read."""
         content = json.dumps({"version": self.version, "data": data}, sort_keys=True)
-        metadata = {"name": self.name, "namespace": self.namespace, "labels": {RECORD_LABEL: "true"}}
+        marks = {"labels": {RECORD_LABEL: "true", **self.labels}, "annotations": dict(self.annotations)}
+        metadata = {"name": self.name, "namespace": self.namespace, **marks}
         body = {
             "apiVersion": "v1",
             "kind": "Secret",

@@ -13,7 +13,7 @@ from stacks.topology.hooks.payload import hook_cluster
 from stacks.topology.inputs.source import ClusterSource
 from stacks.topology.live.current import Current, Keeper, keeper_of, read_cluster
 from stacks.topology.live.refusals import not_ours
-from stacks.topology.memory import Memory, read_memory
+from stacks.topology.memory import Memory, claim_of_another, read_memory
 from stacks.topology.upgrade.condition import blocking_lines
 
 
@@ -21,6 +21,7 @@ from stacks.topology.upgrade.condition import blocking_lines
 class Leaving:
     cluster_identifier: str
     current: Current
+    is_ours: bool
     memory: Memory
     extensions: Extensions
     hooks: HookLedger
@@ -29,18 +30,19 @@ class Leaving:
 def observe_deletion(context: Context, source: ClusterSource) -> Leaving:
     cluster = context.require_cluster()
     live = read_cluster(cluster, source)
-    keeper = keeper_of(live)
+    keeper, memory = keeper_of(live), read_memory(context)
+    refusal = claim_of_another(context, memory) if keeper is Keeper.US else not_ours(source, keeper)
     # A controller has nobody to ask, and its object must be able to go.
-    if keeper is not Keeper.US and context.door is not Door.CONTROLLER:
-        raise not_ours(source, keeper)
-    must_ask = live is not None and keeper is Keeper.US and not live.get("metadata", "deletionTimestamp")
+    if refusal and context.door is not Door.CONTROLLER:
+        raise refusal
+    must_ask = live is not None and not refusal and not live.get("metadata", "deletionTimestamp")
     extensions = find_extensions(context.lookup, source.namespace) if must_ask else Extensions()
-    memory = read_memory(context)
     hooks = HookLedger.open(context, extensions.hooks, memory)
     hooks.allows(HookCall(Hook.BEFORE_CLUSTER_DELETE))
     return Leaving(
         cluster_identifier=cluster.identifier(),
         current=Current(objects={CLUSTER_SLOT: live} if live else {}),
+        is_ours=refusal is None,
         memory=memory,
         extensions=extensions,
         hooks=hooks,
@@ -49,8 +51,8 @@ def observe_deletion(context: Context, source: ClusterSource) -> Leaving:
 
 def decide_deletion(source: ClusterSource, seen: Leaving, poll: timedelta) -> Decision[ManagedClusterArgs]:
     live, identity = seen.current.cluster, {"cluster": seen.cluster_identifier}
-    if keeper_of(live) is not Keeper.US:
-        note = f"Cluster {source.name} is not Stackwright's, so it is left as it is."
+    if not seen.is_ours:
+        note = f"Cluster {source.name} is not this stack's, so it is left as it is."
         return Decision(args=None, keep_resources=True, final_effects=[Forget()], notes=[note], identity=identity)
     clean_up = [CleanUp(seen.memory.progress.types)]
     if live is None:

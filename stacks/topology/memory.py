@@ -12,6 +12,9 @@ from stacks.manifests.models import Model
 from stacks.system import Context
 from stacks.topology.hooks.names import Hook
 
+_CLUSTER_LABEL = "stackwright.dev/cluster"
+_ENVIRONMENT_ANNOTATION = "stackwright.dev/environment"
+
 
 class Reply(Model):
     """What a lifecycle hook last said. After `until` it is asked again."""
@@ -39,7 +42,29 @@ class Memory(Model):
 
 
 def record_store(context: Context) -> RecordStore:
-    return RecordStore(cluster=context.require_cluster(), stack=context.stack, namespace=context.root.namespace)
+    return RecordStore(
+        cluster=context.require_cluster(),
+        stack=context.stack,
+        namespace=context.root.namespace,
+        labels={_CLUSTER_LABEL: context.root.name},
+        annotations={_ENVIRONMENT_ANNOTATION: context.environment},
+    )
+
+
+def claim_of_another(context: Context, memory: Memory) -> StackwrightError | None:
+    """The refusal, if the Cluster is another environment's. Its objects name no stack, so only a record tells."""
+    if memory.progress.version is not None:
+        return None
+    store = record_store(context)
+    for record in store.cluster.list("v1", "Secret", store.namespace, store.labels):
+        if record.name != store.name:
+            message = (
+                f"Cluster {store.namespace}/{context.root.name} is managed in the environment "
+                f"{record.annotations.get(_ENVIRONMENT_ANNOTATION)!r}, and this is {context.environment!r}. "
+                f"Use that environment. To move the Cluster here, release its stack there and delete {record.ref}."
+            )
+            return StackwrightError(message, remedy=Remedy.PERSON, code="AnotherEnvironment")
+    return None
 
 
 def read_memory(context: Context) -> Memory:

@@ -17,7 +17,7 @@ from stacks.topology.inputs.blueprint import Blueprint
 from stacks.topology.live.current import Current, Keeper, read_current
 from stacks.topology.live.machines import upgrading_deployments, upgrading_pools, version_of
 from stacks.topology.live.refusals import not_ours, require_compatible, require_foundations
-from stacks.topology.memory import Memory, Progress, read_memory
+from stacks.topology.memory import Memory, Progress, claim_of_another, read_memory
 from stacks.topology.upgrade.situation import WorkerState
 
 
@@ -45,6 +45,8 @@ def take_snapshot(context: Context, blueprint: Blueprint) -> Snapshot:
         memory = Memory(progress=Progress(version=current.cluster.get("spec", "topology", "version")))
     else:
         memory = read_memory(context)
+        if refusal := claim_of_another(context, memory):
+            raise refusal
     return Snapshot(
         contract=_contract(cluster, blueprint, current.objects.get(CONTROL_PLANE_SLOT)),
         cluster_identifier=cluster.identifier(),

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from automation.driver.results import Outcome
-from stacks.system import utc_now
+from stacks.errors import StackwrightError
+from stacks.system import Door, utc_now
 from tests.stacks.topology.fleet import HOSTED, Files
 from tests.support.waiting import eventually
 
@@ -168,6 +169,27 @@ def test_removing_a_worker_needs_approval_even_after_state_is_lost(passes, syste
     assert (
         providers.one("KubeadmConfigTemplate").name == providers.machine_spec("web")["bootstrap"]["configRef"]["name"]
     )
+
+
+def test_another_environment_neither_adopts_nor_deletes_the_cluster(
+    passes, system, providers, namespace, cluster, environment
+):
+    files = Files(namespace, HOSTED)
+    first = passes.up(system, files)
+    before = providers.resource_versions()
+
+    for attempt in (passes.preview, passes.up_once, passes.destroy_once):
+        with pytest.raises(StackwrightError, match=f"managed in the environment '{environment}', and this is 'other'"):
+            attempt(system, files, environment="other")
+    assert passes.destroy_once(system, files, environment="other", door=Door.CONTROLLER).outcome is Outcome.DESTROYED
+    assert providers.resource_versions() == before
+
+    passes.driver.forget(first.stack)
+    [record] = cluster.list("v1", "Secret", namespace)
+    cluster.delete(record)
+    moved = passes.up(system, files, environment="other")
+    assert moved.adopted
+    assert {step.op for step in moved.steps} <= {"update"}
 
 
 def test_moving_to_v1beta2_keeps_every_object(passes, system, providers, namespace):
