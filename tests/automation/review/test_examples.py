@@ -16,6 +16,7 @@ from sandbox.core.kube import CRDS
 from stacks.manifests.document import Document
 from stacks.manifests.reader import read_documents
 from stacks.registry import SYSTEMS, load_system
+from tests.stacks.garden.manifests import CONFIRMATION, merged
 from tests.stacks.topology.extension_server import ExtensionServer
 from tests.support.names import EXAMPLES
 from tests.support.waiting import DEADLINE_SECONDS
@@ -78,6 +79,13 @@ def secret_values_in(kube, namespaces, documents):
                 yield from (value, base64.b64decode(value).decode(errors="replace"))
 
 
+def confirmed_for_deletion(documents, folder):
+    confirmation = {"metadata": {"annotations": {CONFIRMATION: "true"}}}
+    items = [merged(each.body, confirmation) if each.kind == "Garden" else each.body for each in documents]
+    (folder / "confirmed.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    return folder / "confirmed.json"
+
+
 def steps_of(stack):
     return sorted((step["op"], step["type"], step["name"]) for step in stack["steps"])
 
@@ -88,7 +96,7 @@ def test_every_system_has_examples():
 
 @pytest.mark.parametrize(("system", "example"), CASES)
 def test_up_does_what_the_preview_listed(
-    system, example, sandbox, kube, crds, namespaces, stacks_after, printed, monkeypatch
+    system, example, sandbox, kube, crds, namespaces, stacks_after, printed, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("STACKWRIGHT_SYSTEMS", system)
     documents = read_documents([example])
@@ -116,7 +124,7 @@ def test_up_does_what_the_preview_listed(
     assert changed == set(done)
     assert [value for value in secret_values_in(kube, names, documents) if value in "".join(printed)] == []
 
-    stacks_after("destroy", "-f", example, "--yes", "--timeout", DEADLINE_SECONDS)
+    stacks_after("destroy", "-f", confirmed_for_deletion(documents, tmp_path), "--yes", "--timeout", DEADLINE_SECONDS)
 
 
 def test_a_preview_lists_a_lifecycle_hook_and_does_not_call_it(crds, namespaces, stacks_after, tmp_path, monkeypatch):
