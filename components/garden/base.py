@@ -7,7 +7,7 @@ from typing import ClassVar
 import pulumi
 
 from components.garden.args import GardenArgs, Manifest
-from components.garden.names import COMPONENT_LABEL, resource_name
+from components.garden.names import COMPONENT_LABEL, STACK_LABELS, resource_name
 from components.garden.objects import account, grant, name_of, service, token_secret
 from components.garden.workload import (
     Mount,
@@ -89,7 +89,7 @@ class GardenComponent(pulumi.ComponentResource):
         if manifest["kind"] not in _OWNS_PODS:
             # A foreground deletion needs a garbage collector, and the virtual cluster's is among the first to go.
             annotations["pulumi.com/deletionPropagationPolicy"] = "background"
-        labels = {**metadata.get("labels", {}), COMPONENT_LABEL: self.component}
+        labels = {**metadata.get("labels", {}), **STACK_LABELS, COMPONENT_LABEL: self.component}
         provider = self.clusters.virtual if virtual else self.clusters.runtime
         assert provider is not None, f"{self.component} must come after the virtual cluster"
         timeout = f"{self.args.ready_timeout_seconds}s"

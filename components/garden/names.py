@@ -39,6 +39,7 @@ INTERNAL_ACCESS_SECRET = "gardener-internal"
 
 # What follows is ours.
 COMPONENT_LABEL = "stackwright.dev/garden-component"
+STACK_LABELS = {"stackwright.dev/system": "garden"}
 REVISION_CONFIG_MAP = "stackwright-garden-revision"
 VIRTUAL_PROVIDER = "virtual-garden"
 

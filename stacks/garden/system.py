@@ -6,7 +6,7 @@ from typing import Any
 
 from components.garden import names
 from components.garden.args import GardenArgs
-from stacks.garden import access, decision, observation
+from stacks.garden import access, decision, observation, strays
 from stacks.garden.arguments import PROGRAM_VERSION
 from stacks.garden.models import GARDEN, GardenModel
 from stacks.garden.observation import Observed
@@ -16,7 +16,7 @@ from stacks.kubernetes.adoption import find_object
 from stacks.kubernetes.crd import Column, custom_resource_definition
 from stacks.manifests.document import Document, Kind
 from stacks.manifests.secrets import SECRET
-from stacks.system import Context, Decision, Found, Plan, System, Wanted
+from stacks.system import Context, Decision, Found, Owned, Plan, System, Wanted
 
 GardenPlan = Plan[GardenSpec, Observed, GardenArgs]
 
@@ -77,6 +77,9 @@ class GardenSystem(System[GardenSpec, Observed, GardenArgs]):
         made_ahead = names.component_of(wanted.name) == "namespace"
         cluster = plan.context.require_cluster()
         return find_object(cluster, wanted, lambda live: not made_ahead or names.COMPONENT_LABEL in live.labels)
+
+    def owned(self, plan: GardenPlan) -> Sequence[Owned]:
+        return strays.disposable_objects(plan.context.require_cluster()) if plan.decision.args else ()
 
     def explain(self, args: GardenArgs, op: str, resource_type: str, name: str, paths: Sequence[str]) -> str | None:
         if resource_type.endswith(":Etcd") and op != "create":

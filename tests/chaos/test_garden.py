@@ -7,7 +7,7 @@ import pytest
 
 from stacks.garden.system import GardenSystem
 from tests.chaos.cluster_proxy import ClusterProxy
-from tests.chaos.matrix import Matrix, Subject
+from tests.chaos.matrix import Matrix, Meanwhile, Subject
 from tests.stacks.garden.landscape import PATIENCE, SECRETS, Landscape, logged
 from tests.stacks.garden.manifests import OPERATION, garden
 
@@ -68,11 +68,19 @@ class OneGarden(Subject):
         return self._proxy.trap("/", nth, effect)
 
 
-@pytest.mark.parametrize("strike", range(3))
-def test_a_strike_in_a_create_an_update_and_a_delete(sandbox, landscape, controller, tmp_path, strike):
+@pytest.fixture
+def matrix(sandbox, landscape, controller, tmp_path):
     with closing(ClusterProxy(sandbox, tmp_path)) as proxy:
-        matrix = Matrix(controller("garden", KUBECONFIG=proxy.kubeconfig), lambda: OneGarden(landscape, proxy))
-        assert matrix.check([matrix.sample(seed=8)[strike]], wrap=True) == 3
+        yield Matrix(controller("garden", KUBECONFIG=proxy.kubeconfig), lambda: OneGarden(landscape, proxy))
+
+
+@pytest.mark.parametrize("strike", range(3))
+def test_a_strike_in_a_create_an_update_and_a_delete(matrix, strike):
+    assert matrix.check([matrix.sample(seed=8)[strike]], wrap=True) == 3
+
+
+def test_what_an_edit_drops_while_state_is_lost_is_not_left_behind(matrix):
+    assert matrix.check(matrix.sample(seed=8)[1:2], Meanwhile.LOSE_STATE_AND_EDIT, ["update"], wrap=True) == 1
 
 
 def test_a_kill_in_every_phase_of_a_rotation_loses_no_key_and_makes_no_second_one(kube, landscape, controller):

@@ -4,8 +4,9 @@ import re
 import pytest
 import yaml
 
-from components.garden import graph
+from components.garden import graph, names
 from stacks.garden import health
+from stacks.garden.strays import DISPOSABLE_KINDS
 from stacks.garden.system import GardenSystem
 from tests.stacks.garden.manifests import garden, with_every_option
 
@@ -51,6 +52,17 @@ def test_every_component_declares_objects_and_the_optional_ones_can_be_left_out(
 def test_the_health_checks_cover_every_workload(full):
     checked = (*health.ESSENTIALS, *health.INGRESS, *health.VPA, *health.HVPA, *health.OBSERVABILITY)
     assert {ref.name for ref in checked} == full.of("Deployment", "StatefulSet", "Etcd").keys()
+
+
+def test_strays_are_looked_for_in_every_runtime_kind_that_holds_no_data(full, old_and_small):
+    resources = (*full.rendering.resources, *old_and_small.rendering.resources)
+    declared = {
+        (each.inputs["apiVersion"], each.inputs["kind"]) for each in resources if not names.is_virtual(each.name)
+    }
+    # In another version than the declared one, a wanted object would pass for a stray.
+    searched = {(api_version, kind) for api_version, kinds in DISPOSABLE_KINDS.items() for kind in kinds}
+    assert searched <= declared
+    assert {kind for _, kind in declared - searched} == {"Namespace", "CustomResourceDefinition", "Etcd"}
 
 
 def test_only_the_etcds_and_the_namespace_are_precious(full):
