@@ -8,6 +8,7 @@ from sandbox.alicloud.accounts import DEMO_KEY_ID, DEMO_KEY_SECRET, Accounts
 from sandbox.alicloud.api import gateway
 from sandbox.alicloud.controls import Controls
 from sandbox.alicloud.provider import AlicloudProvider
+from sandbox.core import seeds
 from sandbox.core.cloud import Cloud, Manifest
 from sandbox.core.errors import CloudError
 from sandbox.core.properties import Properties
@@ -37,15 +38,8 @@ class AlibabaCloud(Cloud):
 
     def install_demo(self) -> Sequence[Manifest]:
         Accounts(self.store).issue_demo_key()
-        return [
-            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": DEMO_NAMESPACE}},
-            {
-                "apiVersion": "v1",
-                "kind": "Secret",
-                "metadata": {"name": "cloudprovider", "namespace": DEMO_NAMESPACE},
-                "stringData": {"accessKeyID": DEMO_KEY_ID, "accessKeySecret": DEMO_KEY_SECRET},
-            },
-        ]
+        key = {"accessKeyID": DEMO_KEY_ID, "accessKeySecret": DEMO_KEY_SECRET}
+        return [seeds.namespace(DEMO_NAMESPACE), seeds.secret(DEMO_NAMESPACE, "cloudprovider", key)]
 
     def controls(self) -> Mapping[str, Callable[..., Any]]:
         accounts, controls = Accounts(self.store), Controls(self)

@@ -13,6 +13,7 @@ from sandbox.azure.provider import AzureProvider
 from sandbox.azure.resources import Subscription
 from sandbox.azure.rules import not_found
 from sandbox.azure.services import merged
+from sandbox.core import seeds
 from sandbox.core.cloud import Cloud, Manifest
 from sandbox.core.errors import CloudError
 from sandbox.core.properties import Properties
@@ -55,11 +56,10 @@ class AzureCloud(Cloud):
 
     def install_demo(self) -> Sequence[Manifest]:
         data = self._new_credential(DEMO_SUBSCRIPTION, _DEMO_CLIENT, secret="sandbox-client-secret")
-        metadata = {"name": "aso-controller-settings", "namespace": _OPERATOR_NAMESPACE}
         return [
-            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": _EXAMPLES_NAMESPACE}},
-            {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": _OPERATOR_NAMESPACE}},
-            {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data},
+            seeds.namespace(_EXAMPLES_NAMESPACE),
+            seeds.namespace(_OPERATOR_NAMESPACE),
+            seeds.secret(_OPERATOR_NAMESPACE, "aso-controller-settings", data),
         ]
 
     def controls(self) -> Mapping[str, Callable[..., Any]]:

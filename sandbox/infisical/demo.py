@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sandbox.core import seeds
 from sandbox.core.cloud import Manifest
 from sandbox.infisical.auth import Logins
 from sandbox.infisical.controls import Console
@@ -23,8 +24,4 @@ def install(console: Console, logins: Logins) -> Sequence[Manifest]:
         path="/web",
     )
     console.set_imports(ACCOUNT, PROJECT, [("dev", "/shared")], path="/web")
-    metadata = {"name": "infisical-login", "namespace": NAMESPACE}
-    return [
-        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}},
-        {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": CREDENTIALS},
-    ]
+    return [seeds.namespace(NAMESPACE), seeds.secret(NAMESPACE, "infisical-login", CREDENTIALS)]

@@ -6,6 +6,7 @@ import pytest
 from automation.cli.main import run
 from sandbox import lifecycle
 from sandbox.alicloud import tokens
+from stacks.manifests.reader import read_documents
 from tests.support.commands import Command, is_alive
 from tests.support.names import EXAMPLES
 
@@ -27,6 +28,9 @@ def test_from_up_to_down(stackwright, toolchain, directory, tmp_path):
     assert variables["STACKWRIGHT_BACKEND_URL"] == ""
     kubectl = Command("kubectl", tmp_path)
     kubectl("get", "infrastructures,secret", "-n", "shoot--demo--sandbox", KUBECACHEDIR=tmp_path, **variables)
+    # The sandbox has this Secret already, and its copy must not conflict with the example's.
+    [login] = (each.body for each in read_documents([EXAMPLES / "secret-sync/basic.yaml"]) if each.kind == "Secret")
+    kubectl("apply", "--server-side", "-f", "-", stdin=json.dumps(login), KUBECACHEDIR=tmp_path, **variables)
 
     stackwright(
         "sandbox",
