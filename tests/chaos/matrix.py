@@ -5,6 +5,7 @@ own, so that one SIGKILL tries them all.
 """
 
 import enum
+import itertools
 import os
 import random
 import shutil
@@ -94,7 +95,7 @@ class Matrix:
         self._new_subject = new_subject
         self.writes = {}
         self.wanted = {}
-        self._learn()
+        self._learn(0, 1, GONE)
 
     def every_case(self, effects=STRIKES):
         return [Case(nth, effect) for effect in effects for nth in range(1, max(self.writes.values()) + 1)]
@@ -116,6 +117,8 @@ class Matrix:
         return len(trials)
 
     def run(self, cases, meanwhile=Meanwhile.NOTHING, phases=PHASES, *, wrap=False):
+        if "edited" in meanwhile and "update" in phases and 2 not in self.wanted:
+            self._learn(0, 1, 2, GONE)
         trials = []
         for start in range(0, len(cases), BATCH):
             subjects = {self._new_subject(): case for case in cases[start : start + BATCH]}
@@ -134,16 +137,17 @@ class Matrix:
                     break
         return trials
 
-    def _learn(self):
-        subject = self._new_subject()
-        for phase, goal in (("create", 0), ("update", 1), (None, 2), ("delete", GONE)):
+    def _learn(self, *goals):
+        """An undisturbed life. Writes are counted in the first, whose delete starts from where a trial's does."""
+        subject, phases = self._new_subject(), {goal: phase for phase, goal in _GOALS.items()}
+        for goal in goals:
             before = subject.count_writes()
             subject.aim_at(goal)
             self._wait_for([subject], goal)
-            self.wanted[goal] = subject.contents()
-            if phase:
-                self.writes[phase] = subject.count_writes() - before
-        assert self.wanted[0] != self.wanted[1] != self.wanted[2] != self.wanted[GONE]
+            self.wanted.setdefault(goal, subject.contents())
+            if goal in phases:
+                self.writes.setdefault(phases[goal], subject.count_writes() - before)
+        assert all(self.wanted[earlier] != self.wanted[later] for earlier, later in itertools.pairwise(goals))
 
     def _run_phase(self, subjects, struck, goal, meanwhile):
         traps = {subject: subject.trap(case.nth, case.effect) for subject, case in struck.items()}
