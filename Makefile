@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Tests mostly wait on other processes, so one more worker than cores keeps them busy.
 JOBS ?= 3
+# Packages are installed uncompiled. Without a bytecode cache, every process that a test starts compiles them again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup tools demo test test-fast test-install test-extended chaos bench lint format pins
 

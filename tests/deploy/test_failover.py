@@ -73,25 +73,26 @@ def test_a_standby_finishes_a_dead_leaders_work_and_waits_for_a_frozen_one(
     assert not any(PASSWORD in pod.log() for pod in installation.pods)
 
 
-def test_two_shards_split_twenty_objects_and_a_move_writes_nothing(installation, shared_backend, network, cluster):
+@pytest.mark.parametrize("each", [2, pytest.param(10, marks=pytest.mark.extended)], ids="{} each".format)
+def test_two_shards_split_the_objects_and_a_move_writes_nothing(installation, shared_backend, network, cluster, each):
     installation.install(ALICLOUD, shared_backend, {"shards": ["b"]})
     main, shard = installation.start_pod(), installation.start_pod("stackwright-b")
-    networks = [network(labels={SHARD: "b"} if number % 2 else {}).create() for number in range(20)]
+    networks = [network(labels={SHARD: "b"} if number % 2 else {}).create() for number in range(2 * each)]
 
     def settled():
         return [pod.metric("stackwright_objects", state="settled") for pod in (main, shard)]
 
-    main.eventually(lambda: settled() == [10, 10], seconds=500, every=1)
+    main.eventually(lambda: settled() == [each, each], seconds=500, every=1)
     assert len(cluster.list("coordination.k8s.io/v1", "Lease", installation.namespace)) == 2
-    assert [len(pod.lines("applied")) for pod in (main, shard)] == [10, 10]
+    assert [len(pod.lines("applied")) for pod in (main, shard)] == [each, each]
 
     moved = networks[0]
     mark = moved.sandbox.mark()
     cluster.patch(moved.get(), {"metadata": {"labels": {SHARD: "b"}}})
-    main.eventually(lambda: settled() == [9, 11])
+    main.eventually(lambda: settled() == [each - 1, each + 1])
     assert moved.writes(after=mark) == []
     assert moved.holds()[VPC] == 1
-    assert [pod.metric("stackwright_engine_runs_total") for pod in (main, shard)] == [10, 10]
+    assert [pod.metric("stackwright_engine_runs_total") for pod in (main, shard)] == [each, each]
 
 
 def test_sigterm_in_mid_update_leaves_no_lock(installation, network):

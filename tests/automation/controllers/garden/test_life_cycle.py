@@ -27,8 +27,11 @@ STUCK = merged(
 STORED = {"secrets": "/api/v1/secrets", "configmaps": "/api/v1/configmaps", "limitranges": "/api/v1/limitranges"}
 
 
+@pytest.mark.parametrize(
+    "change_list", [False, pytest.param(True, marks=pytest.mark.extended)], ids=["one list", "encrypted list changes"]
+)
 def test_a_garden_comes_up_is_repaired_rotates_every_credential_and_is_deleted(
-    sandbox, crds, kube, controller, landscape, stackwright, kubectl, tmp_path
+    sandbox, crds, kube, controller, landscape, stackwright, kubectl, tmp_path, change_list
 ):
     crds.install(GardenSystem().crds())
     running = controller("garden", STACKWRIGHT_LOG_LEVEL="debug", STACKWRIGHT_GARDEN_SEED_TIMEOUT_SECONDS=0)
@@ -39,7 +42,9 @@ def test_a_garden_comes_up_is_repaired_rotates_every_credential_and_is_deleted(
     story.comes_up_in_order()
     story.serves_kubectl(kubectl, tmp_path / "virtual")
     story.rests()
-    story.changes_the_encrypted_resources()
+    story.encrypts_the_listed_resources()
+    if change_list:
+        story.changes_the_encrypted_resources()
     story.refuses_operations_out_of_order()
     story.prepares_every_rotation()
     story.completes_every_rotation()
@@ -55,6 +60,7 @@ class Story:
         self.kube = landscape.kube
         self.controller = controller
         self.stackwright = stackwright
+        self.encrypted = {"secrets", "limitranges"}
         self.until = functools.partial(controller.eventually, seconds=PATIENCE, every=0.5)
 
     def waits_for_what_it_needs(self):
@@ -124,13 +130,17 @@ class Story:
         self.until(self.landscape.has_succeeded)
         assert (len(logged(self.controller, "engine started")), self._key_secrets()) == (runs, keys)
 
+    def encrypts_the_listed_resources(self):
+        (key,) = self.landscape.encryption_keys()
+        self._assert_encrypted_with(key)
+
     def changes_the_encrypted_resources(self):
         (key,) = self.landscape.encryption_keys()
-        assert self._keys_in_etcd() == {"secrets": {key}, "configmaps": {None}, "limitranges": {key}}
         with self.landscape.reading_throughout(self.first, *STORED.values()):
             self.kube.merge(self.landscape.path, {"spec": {"virtualCluster": {"kubernetes": encrypting("configmaps")}}})
             self.until(self.landscape.has_succeeded)
-        assert self._keys_in_etcd() == {"secrets": {key}, "configmaps": {key}, "limitranges": {None}}
+        self.encrypted = {"secrets", "configmaps"}
+        self._assert_encrypted_with(key)
         assert self.landscape.status["encryptedResources"] == ["configmaps"]
         assert len(self.sandbox.calls("etcd-backup")) == 1
 
@@ -149,6 +159,7 @@ class Story:
 
     def prepares_every_rotation(self):
         (old_key,) = self.landscape.encryption_keys()
+        snapshots = len(self.sandbox.calls("etcd-backup"))
         (old_password,) = self.landscape.keys("observability-ingress")
         old_token = self.landscape.data("shoot-access-kube-controller-manager")["token"]
         seed = {"apiVersion": "core.gardener.cloud/v1beta1", "kind": "Seed"}
@@ -173,8 +184,8 @@ class Story:
 
         new_key, kept_key = self.landscape.encryption_keys()
         assert kept_key == old_key != new_key
-        assert self._keys_in_etcd() == {"secrets": {new_key}, "configmaps": {new_key}, "limitranges": {None}}
-        assert len(self.sandbox.calls("etcd-backup")) == 2
+        self._assert_encrypted_with(new_key)
+        assert len(self.sandbox.calls("etcd-backup")) == snapshots + 1
         (password,) = self.landscape.keys("observability-ingress")
         assert password != old_password
         assert self.landscape.data("shoot-access-kube-controller-manager")["token"] != old_token
@@ -200,7 +211,7 @@ class Story:
         assert self.landscape.encryption_keys() == [new_key]
         purposes = [purpose for purpose, _ in self._key_secrets()]
         assert len(purposes) == len(set(purposes))
-        assert self._keys_in_etcd() == {"secrets": {new_key}, "configmaps": {new_key}, "limitranges": {None}}
+        self._assert_encrypted_with(new_key)
         with closing(self.landscape.client(self.second)) as virtual:
             assert not any("labels" in each["metadata"] for each in virtual.items("/api/v1/namespaces/default/secrets"))
         operators = self.landscape.data("gardener")["kubeconfig"].decode()
@@ -256,8 +267,9 @@ class Story:
             "new token": answer(self.second, token=self.second_token),
         }
 
-    def _keys_in_etcd(self):
-        return {resource: set(self.landscape.stored_with(resource).values()) for resource in STORED}
+    def _assert_encrypted_with(self, key):
+        in_etcd = {resource: set(self.landscape.stored_with(resource).values()) for resource in STORED}
+        assert in_etcd == {resource: {key if resource in self.encrypted else None} for resource in STORED}
 
     def _key_secrets(self):
         managed = self.kube.items(f"{SECRETS}?labelSelector=managed-by=secrets-manager")
